@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+project(weir VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# Assertions stay on in every build.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
+                    -fno-strict-aliasing)
+add_compile_definitions(_GNU_SOURCE WEIR_VERSION="${PROJECT_VERSION}")
+include_directories(src)
+include_directories(SYSTEM ${CMAKE_PREFIX_PATH}/include)
+add_link_options(-Wl,--as-needed)
+
+include(cmake/isa.cmake)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "\\.isa\\.c$|/cli/")
+file(GLOB_RECURSE isa_sources CONFIGURE_DEPENDS src/*.isa.c)
+add_library(engine STATIC ${sources})
+add_isa_sources(engine ${isa_sources})
+target_link_libraries(engine PUBLIC snappy zstd deflate isal sqlite3 jq jansson m pthread dl)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(weir ${cli_sources})
+target_link_libraries(weir engine)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*_test.c)
+enable_testing()
+add_custom_target(unit-tests)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} engine)
+  add_dependencies(unit-tests ${name})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

@@ -1,0 +1,99 @@
+/* convert.h: the engine. It turns a source's records into finished, synced files in a staging
+ * folder. Its caller then moves them into place, or commits them to a table. */
+#pragma once
+
+#include "base/zone.h"
+#include "convert/partitioning.h"
+#include "convert/source.h"
+#include "format/format.h"
+
+typedef struct {
+    /* The declared or stored schema of the records, partition fields included; NULL to infer. */
+    const field *schema;
+    bool evolve; /* append new fields to `schema` */
+    /* See infer_options. The engine itself refuses to widen a partition field. */
+    bool (*may_widen)(void *context, const field *bigint);
+    void *context;
+    /* Names suit Hive, untyped fields wait, and files always have _extra. */
+    bool for_table;
+
+    partition_options partitions;
+    const zone *timezone;
+    const format *format;
+    codec compression;
+    uint64_t file_bytes; /* start another file past this size; 0 is the default */
+
+    bool has_max_rejects; /* fail with ERR_INPUT past max_rejects */
+    uint64_t max_rejects;
+    size_t threads; /* 0 is every core */
+    size_t memory;  /* 0 is 256 MB and 128 MB a thread */
+
+    /* Called about ten times a second, from one thread at a time; or NULL. */
+    void (*on_progress)(const char *activity, source_progress progress);
+} convert_options;
+
+/* Fills in `threads` and `memory`, and lowers `threads` to what `memory` allows. */
+void convert_options_settle(convert_options *options);
+
+/* What to pass to file_source_new, given settled options. */
+size_t convert_source_memory(const convert_options *options);
+
+typedef enum {
+    LAYOUT_ONE_FILE, /* exactly one file, in the input's order */
+    LAYOUT_FOLDERS,  /* each file lies at its key; one empty file if there are no rows */
+    LAYOUT_FLAT,     /* the files lie side by side, whatever their keys */
+} staging_layout;
+
+typedef struct {
+    const char *folder; /* it exists; the caller removes it afterwards, on failure too */
+    staging_layout layout;
+    const char *run_id; /* goes into file names, to keep them apart from other runs' */
+} staging;
+
+typedef struct {
+    char *path;           /* where it is staged */
+    char *key;            /* its place under the output folder: `day=28/part-RUN-0.parquet` */
+    size_t partition_len; /* the start of `key` that names the partition, with its last slash */
+    uint64_t rows, bytes;
+} staged_file;
+
+typedef struct {
+    char *path; /* as in `items[].hue` */
+    uint64_t count;
+} extra_field;
+
+enum { FIRST_REJECTS = 5 };
+
+typedef struct {
+    field schema;         /* of the records, with ids: what to pass as `schema` next time */
+    field file_schema;    /* of the files: without partition fields, and with _extra last */
+    field partition_keys; /* a column for each level of folders */
+    staged_file *files;
+    size_t file_count;
+    uint64_t rows, bytes_in, bytes_out;
+
+    uint64_t rejects;
+    char *rejects_path;                 /* staged JSON Lines, in input order; NULL if none */
+    char *first_rejects[FIRST_REJECTS]; /* `FILE line N: reason`; NULL past the last */
+
+    uint64_t extra_rows;
+    extra_field *extra_fields; /* commonest first */
+    size_t extra_field_count;
+    char **notes; /* other things that the summary should say, a line each */
+    size_t note_count;
+} convert_result;
+
+/* `options` are settled. On failure too, `result` holds the rejects seen, and must be freed. */
+MUST_USE bool convert_records(source *from, const convert_options *options, const staging *to,
+                              convert_result *result, error *err);
+
+/* The same for rows that already have columns, in order, on the calling thread. Of `options` it
+ * uses the format, compression and sizes. */
+MUST_USE bool convert_batches(batch_source *from, const convert_options *options, const staging *to,
+                              convert_result *result, error *err);
+
+/* Only infers: sets the result's `schema`, `bytes_in` and `notes`. */
+MUST_USE bool convert_infer(source *from, const convert_options *options, convert_result *result,
+                            error *err);
+
+void convert_result_free(convert_result *result);

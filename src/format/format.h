@@ -1,0 +1,53 @@
+/* format.h: what every output format offers. A file is a header, blocks and a footer. Encoders
+ * make blocks on any number of threads without knowing where, or in which file, they will lie. */
+#pragma once
+
+#include "base/buf.h"
+#include "column/batch.h"
+
+typedef enum { CODEC_NONE, CODEC_SNAPPY, CODEC_ZSTD, CODEC_GZIP } codec;
+
+typedef struct {
+    const field *schema; /* with ids; outlives everything made from it */
+    codec compression;
+} format_options;
+
+/* Encoded rows: in Parquet, a row group. It borrows from the encoder until its next call. */
+typedef struct {
+    const span *parts; /* the bytes for the file, in order */
+    size_t part_count;
+    uint64_t bytes;
+    uint64_t rows;
+    span notes; /* what the footer needs to know of this block; opaque, and safe to copy */
+} block;
+
+typedef struct {
+    uint64_t offset; /* in the file */
+    span notes;
+} placed_block;
+
+/* One thread uses an encoder at a time. It keeps its buffers from block to block. */
+typedef struct encoder encoder;
+struct encoder {
+    /* Copies what it needs. The batch starts with the schema's columns; any more are ignored. */
+    void (*add)(encoder *e, const batch *b);
+    /* Roughly the memory that the rows added since the last block take up. */
+    size_t (*held)(const encoder *e);
+    /* Ends the block. With no rows added it is empty, and has no place in a file. */
+    block (*take)(encoder *e);
+    void (*free)(encoder *e);
+};
+
+typedef struct {
+    const char *name;
+    const char *extension; /* with its dot */
+    encoder *(*new_encoder)(const format_options *options);
+    /* Appends what comes before the first block. */
+    void (*header)(const format_options *options, buf *out);
+    /* Appends what comes after the last block, at offset `end`. The file shows only the first
+     * `columns` of the schema: Parquet can leave out a last column that turned out to be empty. */
+    void (*footer)(const format_options *options, size_t columns, const placed_block *blocks,
+                   size_t block_count, uint64_t end, buf *out);
+} format;
+
+extern const format format_parquet, format_csv, format_excel, format_jsonl;

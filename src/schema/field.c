@@ -1,0 +1,88 @@
+#include "schema/field.h"
+
+#include "base/memory.h"
+
+field *field_add(field *parent, const char *name, type_kind kind) {
+    field *child = PUSH(parent->children, parent->child_count);
+    child->name = text_copy(name);
+    child->kind = kind;
+    return child;
+}
+
+field *field_add_copy(field *parent, const field *child) {
+    field copy = field_copy(child);
+    field *added = PUSH(parent->children, parent->child_count);
+    *added = copy;
+    return added;
+}
+
+void field_remove(field *parent, size_t index) {
+    field *child = &parent->children[index];
+    field_free(child);
+    memmove(child, child + 1, (--parent->child_count - index) * sizeof *child);
+}
+
+field *field_find(const field *parent, const char *name) {
+    field *found = NULL;
+    for (size_t i = 0; i < parent->child_count; i++) {
+        field *child = &parent->children[i];
+        if (strcmp(child->name, name) == 0)
+            return child;
+        if (!found && span_equal_fold(span_of(child->name), span_of(name)))
+            found = child;
+    }
+    return found;
+}
+
+void field_rename(field *f, const char *name) {
+    char *old = f->name;
+    f->name = text_copy(name);
+    if (f->key) {
+        free(old);
+    } else {
+        f->key = old;
+        f->key_len = strlen(old);
+    }
+}
+
+field field_copy(const field *f) {
+    field copy = *f;
+    copy.name = text_copy(f->name);
+    copy.key = f->key ? text_from_span(field_key(f)) : NULL;
+    copy.children = NULL;
+    copy.child_count = 0;
+    for (size_t i = 0; i < f->child_count; i++)
+        field_add_copy(&copy, &f->children[i]);
+    return copy;
+}
+
+void field_free(field *f) {
+    for (size_t i = 0; i < f->child_count; i++)
+        field_free(&f->children[i]);
+    free(f->children);
+    free(f->name);
+    free(f->key);
+    *f = (field){0};
+}
+
+static int32_t highest_id(const field *f) {
+    int32_t highest = f->id;
+    for (size_t i = 0; i < f->child_count; i++) {
+        int32_t inner = highest_id(&f->children[i]);
+        highest = MAX(highest, inner);
+    }
+    return highest;
+}
+
+static void assign_ids(field *parent, int32_t *last) {
+    for (size_t i = 0; i < parent->child_count; i++) {
+        if (!parent->children[i].id)
+            parent->children[i].id = ++*last;
+        assign_ids(&parent->children[i], last);
+    }
+}
+
+void schema_assign_ids(field *schema) {
+    int32_t last = highest_id(schema);
+    assign_ids(schema, &last);
+}

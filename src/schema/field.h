@@ -1,0 +1,78 @@
+/* field.h: types. A schema is a field of kind TYPE_STRUCT without a name, whose children are the
+ * columns. A field owns its strings and children; a zeroed one is safe to free. Every value can
+ * be NULL, except a map's keys. */
+#pragma once
+
+#include "base/span.h"
+
+typedef enum {
+    TYPE_STRING,
+    TYPE_BOOLEAN,
+    TYPE_TINYINT,
+    TYPE_SMALLINT,
+    TYPE_INT,
+    TYPE_BIGINT,
+    TYPE_FLOAT,
+    TYPE_DOUBLE,
+    TYPE_DECIMAL,
+    TYPE_BINARY,
+    TYPE_DATE,
+    TYPE_TIMESTAMP,
+    TYPE_ARRAY,  /* one child, "element" */
+    TYPE_MAP,    /* two children, "key" (a scalar) and "value" */
+    TYPE_STRUCT, /* one child or more; a schema may have none */
+} type_kind;
+
+/* Where a field's type came from. A guess holds only for as long as no value contradicts it. */
+typedef enum {
+    ORIGIN_SETTLED, /* declared, stored in a table, or inferred from all of the input */
+    ORIGIN_GUESSED, /* inferred from a sample, in which all values were of one JSON kind */
+    ORIGIN_UNTYPED, /* a string only because the sample held nothing but null and {} */
+} type_origin;
+
+typedef struct field field;
+struct field {
+    char *name;
+    char *key; /* the JSON key of a renamed field, which may hold NULs; else NULL */
+    size_t key_len;
+    int32_t id; /* Parquet's field id; 0 until schema_assign_ids */
+    type_kind kind;
+    uint8_t precision, scale; /* of a decimal */
+    type_origin origin;
+    field *children;
+    size_t child_count;
+};
+
+/* The string column for values that have no other place. It is not part of a schema that users
+ * see or the catalog stores: conversion appends it, always as the last column. */
+#define EXTRA_COLUMN "_extra"
+
+enum { MAX_DECIMAL_PRECISION = 38, MAX_DEPTH = 100 };
+
+static inline bool type_is_nested(type_kind kind) {
+    return kind >= TYPE_ARRAY;
+}
+
+/* The JSON key that fills this field. */
+static inline span field_key(const field *f) {
+    return f->key ? (span){(const uint8_t *)f->key, f->key_len} : span_of(f->name);
+}
+
+/* Appends a child. The pointer, like those to its siblings, holds until the next change. */
+field *field_add(field *parent, const char *name, type_kind kind);
+
+/* Appends a deep copy of `child`. */
+field *field_add_copy(field *parent, const field *child);
+void field_remove(field *parent, size_t index);
+
+/* The child of that name, ignoring ASCII case but preferring an exact match; or NULL. */
+field *field_find(const field *parent, const char *name);
+
+/* Changes the name, and keeps the key. */
+void field_rename(field *f, const char *name);
+
+field field_copy(const field *f);
+void field_free(field *f);
+
+/* Numbers the fields that have no id yet, at every depth, from above the highest id in use. */
+void schema_assign_ids(field *schema);
