@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void *checked(void *memory) {
+void *allocated(void *memory) {
     if (!memory) {
         fputs("weir: out of memory\n", stderr);
         _exit(1);
@@ -14,27 +14,27 @@ static void *checked(void *memory) {
 }
 
 void *allocate(size_t size) {
-    return checked(malloc(MAX(size, 1)));
+    return allocated(malloc(MAX(size, 1)));
 }
 
 void *allocate_zeroed(size_t count, size_t size) {
-    return checked(calloc(MAX(count, 1), size));
+    return allocated(calloc(MAX(count, 1), size));
 }
 
 void *reallocate(void *memory, size_t count, size_t size) {
-    return checked(reallocarray(memory, MAX(count, 1), size));
+    return allocated(reallocarray(memory, MAX(count, 1), size));
 }
 
 void *allocate_large(size_t size) {
     const size_t huge_page = 2 * MIB;
     size = (size + huge_page - 1) / huge_page * huge_page;
-    void *memory = checked(aligned_alloc(huge_page, size));
+    void *memory = allocated(aligned_alloc(huge_page, size));
     madvise(memory, size, MADV_HUGEPAGE);
     return memory;
 }
 
 char *text_copy(const char *text) {
-    return text ? checked(strdup(text)) : NULL;
+    return text ? allocated(strdup(text)) : NULL;
 }
 
 char *text_from_span(span bytes) {
@@ -51,7 +51,7 @@ char *text_format(const char *format, ...) {
     char *text = NULL;
     int len = vasprintf(&text, format, args);
     va_end(args);
-    return checked(len < 0 ? NULL : text);
+    return allocated(len < 0 ? NULL : text);
 }
 
 void *array_make_room(void *array, size_t count, size_t element_size) {

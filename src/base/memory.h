@@ -6,6 +6,9 @@
 
 #include "base/span.h"
 
+/* Passes on what a library allocated, and takes NULL to mean that memory ran out. */
+void *allocated(void *memory);
+
 void *allocate(size_t size);
 void *allocate_zeroed(size_t count, size_t size);
 void *reallocate(void *memory, size_t count, size_t size);

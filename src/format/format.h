@@ -4,8 +4,7 @@
 
 #include "base/buf.h"
 #include "column/batch.h"
-
-typedef enum { CODEC_NONE, CODEC_SNAPPY, CODEC_ZSTD, CODEC_GZIP } codec;
+#include "format/codec.h"
 
 typedef struct {
     const field *schema; /* with ids; outlives everything made from it */

@@ -1,0 +1,24 @@
+/* codec.h: compression of bytes that are all in memory, and the codecs' names. */
+#pragma once
+
+#include "base/buf.h"
+
+typedef enum { CODEC_NONE, CODEC_SNAPPY, CODEC_ZSTD, CODEC_GZIP } codec;
+
+/* "none", "snappy", "zstd" or "gzip". */
+const char *codec_name(codec which);
+
+/* Ignores ASCII case, and also takes "uncompressed". */
+bool codec_from_name(const char *name, codec *out);
+
+/* One thread uses a compressor at a time. Set `codec` and zero the rest: the library's state is
+ * made on first use. */
+typedef struct {
+    codec codec;
+    struct ZSTD_CCtx_s *zstd;
+    struct libdeflate_compressor *gzip;
+} compressor;
+
+/* Appends one raw Snappy block, zstd frame or gzip member; with CODEC_NONE, the bytes. */
+void compressor_run(compressor *c, span bytes, buf *out);
+void compressor_free(compressor *c);
