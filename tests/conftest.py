@@ -1,0 +1,30 @@
+"""Fixtures for the tests that drive the program. WEIR names the binary, by default build/weir."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from support.program import Weir, simd_variants
+from support.readers import connect
+
+
+@pytest.fixture
+def weir(tmp_path: Path) -> Weir:
+    """`weir("convert", "in.json", "-o", "out/", status=3)` runs the program in `tmp_path`."""
+    return Weir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def db() -> Iterator[duckdb.DuckDBPyConnection]:
+    """DuckDB, in UTC, with extension downloads off."""
+    with connect() as connection:
+        yield connection
+
+
+@pytest.fixture(params=simd_variants())
+def simd(request: pytest.FixtureRequest, weir: Weir) -> str:
+    """Repeats a test with `weir` on each instruction set that this CPU has."""
+    weir.env["WEIR_SIMD"] = variant = str(request.param)
+    return variant

@@ -1,0 +1,1 @@
+"""What the tests share: the program runner, independent readers and an oracle."""
