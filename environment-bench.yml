@@ -1,0 +1,13 @@
+# The tools that `make bench` measures weir against. bench/package.json has two more.
+name: weir-bench
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.13
+  - python-duckdb=1.5.1
+  - duckdb-cli=1.5.1
+  - polars=1.44
+  - pyarrow=25.0
+  - pytz=2026
+  - nodejs=26

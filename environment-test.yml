@@ -1,0 +1,17 @@
+# What `make test` and `make lint` add: independent readers, the test runner and the linters.
+name: weir-test
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.13
+  - python-duckdb=1.5.1
+  - pyarrow=25.0
+  - pytz=2026
+  - pytest=9.1
+  - pytest-xdist=3.8
+  - hypothesis=6.170
+  - ruff=0.16
+  - mypy=1.20
+  - clang-tools=22.1
+  - clang-22=22.1 # the compiler headers that clang-tidy reads
