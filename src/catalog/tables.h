@@ -1,0 +1,63 @@
+/* tables.h: the names and definitions of tables. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "convert/partitioning.h"
+#include "format/format.h"
+
+#define DEFAULT_DATABASE "default"
+enum { MAX_NAME_BYTES = 128 };
+
+/* Both parts are lower-case letters, digits, `_` and `-`, and do not start with `-`. */
+typedef struct {
+    char database[MAX_NAME_BYTES + 1], table[MAX_NAME_BYTES + 1];
+    char text[2 * MAX_NAME_BYTES + 2]; /* for messages: without the default database */
+} table_name;
+
+/* Reads `TABLE` or `DATABASE.TABLE`, in any case. Errors are ERR_USAGE. */
+MUST_USE bool table_name_parse(const char *text, table_name *out, error *err);
+
+/* It owns what it points to. A zeroed one is safe to free. */
+typedef struct {
+    int64_t id; /* 0 until it is in the catalog */
+    table_name name;
+    char *location; /* relative to the lake, unless it is outside; see lake_location */
+
+    field schema;         /* of the records, with ids */
+    field file_schema;    /* of the files, with ids: no partition fields, and _extra last */
+    field partition_keys; /* a column for each level of folders */
+    bool evolves;
+    int64_t schema_version; /* from 1 */
+
+    char **partition_by; /* these three as the user gave them */
+    size_t partition_by_count;
+    char *partition_time; /* or NULL */
+    char *timezone;
+    codec compression;
+
+    int64_t version; /* counts the changes to the table's files; snapshots are taken at one */
+} table_def;
+
+void table_def_free(table_def *t);
+
+static inline partition_options table_partition_options(const table_def *t) {
+    return (partition_options){(const char *const *)t->partition_by, t->partition_by_count,
+                               t->partition_time};
+}
+
+/* Every table, sorted by database and name. The caller frees `*names`. */
+MUST_USE bool catalog_list_tables(catalog *c, table_name **names, size_t *count, error *err);
+
+/* ERR_NOT_FOUND if there is none. */
+MUST_USE bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error *err);
+
+/* The rest are for use in a write transaction. */
+
+/* Adds the table, and its database if that is new. Sets the id and both versions. */
+MUST_USE bool catalog_add_table(catalog *c, table_def *t, error *err);
+
+/* Stores the table's schemas, `evolves` and `schema_version`. */
+MUST_USE bool catalog_set_schema(catalog *c, const table_def *t, error *err);
+
+/* Counts one more change to the table, and gives its number. */
+MUST_USE bool catalog_next_version(catalog *c, int64_t table_id, int64_t *version, error *err);

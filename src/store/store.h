@@ -1,0 +1,30 @@
+/* store.h: a place that keeps files under keys such as `day=28/part-0.parquet`. Each kind of store
+ * embeds this first. Calls take many files, so that a store can batch its syncs or requests. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    const char *path; /* a finished, synced local file, which stays where it is */
+    const char *key;
+} store_upload;
+
+typedef struct store store;
+struct store {
+    /* Each file appears whole or not at all, in place of what had its key. On success all of them
+     * survive power loss. After a failure or a crash the same call may be made again. */
+    bool (*put)(store *s, const store_upload *files, size_t count, error *err);
+    /* Durable too. A key that is not there is no error. */
+    bool (*remove)(store *s, const char *const *keys, size_t count, error *err);
+    /* Gives `visit` each key, in no order, until it returns false. */
+    bool (*list)(store *s, bool (*visit)(void *context, const char *key), void *context,
+                 error *err);
+    void (*close)(store *s);
+};
+
+/* The one spelling of a location that a user typed, without a last slash: for a folder, which need
+ * not exist, its absolute path with links resolved. ERR_USAGE if no kind of store takes it. */
+MUST_USE char *store_resolve(const char *location, error *err);
+
+/* `location` is resolved. Nothing is touched until the first call. */
+store *store_open(const char *location);

@@ -1,0 +1,24 @@
+/* lake.h: the folder that holds the catalog, and by default the tables. docs/lake.md has its
+ * layout. Any number of processes may share a lake; one thread uses a `lake` at a time. */
+#pragma once
+
+#include "catalog/tables.h"
+
+typedef struct {
+    char *folder; /* absolute */
+    catalog *catalog;
+} lake;
+
+typedef enum {
+    LAKE_EXISTING, /* ERR_NOT_FOUND if there is none; nothing is made */
+    LAKE_CREATE,
+} lake_mode;
+
+/* Also finishes what killed commands left undone, as far as it can: snapshots are right anyway. */
+MUST_USE bool lake_open(lake *l, const char *folder, lake_mode mode, error *err);
+
+/* A zeroed lake is safe to close. Close its snapshots first. */
+void lake_close(lake *l);
+
+/* Where the table's files are, as store_open takes it. The caller frees it. */
+char *lake_location(const lake *l, const table_def *table);

@@ -1,0 +1,57 @@
+/* snapshot.h: a table as it was at one moment, made of whole commits. It holds a lease: until it
+ * is closed or its process ends, every path that it gives stays readable with the same bytes,
+ * whatever is committed meanwhile. Replacing files waits for leases, so do not keep one idle. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "table/lake.h"
+
+typedef struct {
+    const char *path; /* `year=2022/month=03/`, Hive-escaped; "" in a table without partitions */
+    /* One for each of the table's partition_keys: unescaped text that casts to the key's type, or
+     * NULL for NULL. */
+    const char **values;
+} snapshot_partition;
+
+/* A Parquet file. It has no partition columns. Its columns have the types of the table's
+ * file_schema, but with an older schema_version it may lack fields, at any depth, and have the
+ * others in other places: match them by name or id. */
+typedef struct {
+    /* Absolute. A delivered file is at `location`/`key`, so its path has Hive folders. Any other
+     * is in the outbox, where the path says nothing of its partition. Folders above the table's own
+     * may have a `=` in their names too. */
+    const char *path;
+    bool is_delivered;
+    const char *key;
+    size_t partition; /* an index into the snapshot's partitions */
+    uint64_t rows, bytes;
+    int64_t id, schema_version;
+} snapshot_file;
+
+/* The caller frees `items`; the strings belong to the snapshot. */
+typedef struct {
+    snapshot_file *items;
+    size_t count;
+} snapshot_file_list;
+
+typedef struct {
+    table_def table;
+    char *location;
+    snapshot_partition *partitions; /* sorted by path; one may turn out to have no files */
+    size_t partition_count;
+
+    lake *lake;
+    file lease;
+    arena memory;
+} snapshot;
+
+/* Reads the definition and the partitions, but no files. ERR_NOT_FOUND if there is no such table.
+ * catalog_list_tables(l->catalog, ...) says which there are. */
+MUST_USE bool snapshot_open(snapshot *s, lake *l, const table_name *name, error *err);
+
+/* Appends the files of one partition, oldest first, in a few microseconds. */
+MUST_USE bool snapshot_files(snapshot *s, size_t partition, snapshot_file_list *out, error *err);
+
+/* Gives up the lease, and delivers what was waiting for it. A zeroed snapshot is safe to close. */
+void snapshot_close(snapshot *s);
