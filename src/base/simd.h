@@ -26,6 +26,13 @@ ALWAYS_INLINE uint64_t simd_between(simd v, uint8_t low, uint8_t high) {
 ALWAYS_INLINE uint64_t simd_high(simd v) {
     return _mm512_movepi8_mask(v);
 }
+/* What ends the plain text of a JSON string: a quote, a backslash or a control character. */
+ALWAYS_INLINE uint64_t simd_text_stops(simd v) {
+    /* Flipping one bit moves the quote to just above the control characters. */
+    simd flipped = _mm512_xor_si512(v, simd_splat(2));
+    return _kor_mask64(_mm512_cmple_epu8_mask(flipped, simd_splat('"' ^ 2)),
+                       _mm512_cmpeq_epi8_mask(v, simd_splat('\\')));
+}
 
 #else
 #if defined(ISA_IS_AVX2)
@@ -69,6 +76,9 @@ ALWAYS_INLINE uint64_t simd_same(simd a, simd b) {
 ALWAYS_INLINE uint64_t simd_between(simd v, uint8_t low, uint8_t high) {
     return simd_high((simd)(v - low <= (uint8_t)(high - low)));
 }
+ALWAYS_INLINE uint64_t simd_text_stops(simd v) {
+    return simd_high((simd)(((v ^ 2) <= ('"' ^ 2)) | (v == '\\')));
+}
 #endif
 
 #define SIMD_ALL (UINT64_MAX >> (64 - SIMD_BYTES))
@@ -100,4 +110,47 @@ ALWAYS_INLINE uint64_t high64(const uint8_t *p) {
 /* A mask of the first `count` bits, all of them from 64 up. */
 ALWAYS_INLINE uint64_t first_bits(size_t count) {
     return count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
+}
+
+/* Over 32 bytes, which is enough for a number and crosses fewer cache lines. */
+ALWAYS_INLINE uint32_t between32(const uint8_t *p, uint8_t low, uint8_t high) {
+#if defined(ISA_IS_AVX512)
+    __m256i v = _mm256_sub_epi8(_mm256_loadu_si256((const void *)p), _mm256_set1_epi8((char)low));
+    return _mm256_cmple_epu8_mask(v, _mm256_set1_epi8((char)(high - low)));
+#else
+    uint64_t mask = 0;
+    for (int i = 0; i < 32; i += SIMD_BYTES)
+        mask |= simd_between(simd_load(p + i), low, high) << i;
+    return (uint32_t)mask;
+#endif
+}
+
+/* The value of the `count` digits, 19 at most, that end at `end`. With `has_point`, one other byte
+ * stands before the last `decimals` of them. */
+ALWAYS_INLINE uint64_t digits_value(const uint8_t *end, size_t count, bool has_point,
+                                    size_t decimals) {
+#if defined(ISA_IS_AVX512) || defined(ISA_IS_AVX2)
+    /* From window + n, the last n bytes are '0' and the others 0xFF. */
+    static const _Alignas(64) uint64_t window[8] = {
+        UINT64_MAX,         UINT64_MAX,         UINT64_MAX,         UINT64_MAX,
+        0x3030303030303030, 0x3030303030303030, 0x3030303030303030, 0x3030303030303030};
+    const uint8_t *zeros = (const uint8_t *)window;
+    __m256i v = _mm256_loadu_si256((const void *)(end - 32));
+    v = _mm256_blendv_epi8(v, _mm256_loadu_si256((const void *)(end - 32 - has_point)),
+                           _mm256_loadu_si256((const void *)(zeros + decimals)));
+    v = _mm256_subs_epu8(v, _mm256_loadu_si256((const void *)(zeros + count)));
+    v = _mm256_maddubs_epi16(v, _mm256_set1_epi16(1 << 8 | 10));
+    v = _mm256_madd_epi16(v, _mm256_set1_epi32(1 << 16 | 100));
+    v = _mm256_madd_epi16(_mm256_packus_epi32(v, v), _mm256_set1_epi32(1 << 16 | 10000));
+    uint64_t high = (uint64_t)_mm256_extract_epi64(v, 0),
+             low = (uint64_t)_mm256_extract_epi64(v, 2);
+    return (high >> 32) * 10000000000000000 + (uint32_t)low * (uint64_t)100000000 + (low >> 32);
+#else
+    uint64_t value = 0;
+    for (size_t left = count; left > decimals; left--)
+        value = value * 10 + (*(end - left - has_point) & 15);
+    for (size_t left = decimals; left; left--)
+        value = value * 10 + (*(end - left) & 15);
+    return value;
+#endif
 }

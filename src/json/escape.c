@@ -1,0 +1,100 @@
+#include "json/escape.h"
+
+static const uint8_t unescaped[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+                                       ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+
+static bool is_hex(uint8_t c) {
+    return ascii_is_digit(c) | ((uint8_t)((c | 0x20) - 'a') < 6);
+}
+
+size_t escape_length(const uint8_t *backslash) {
+    const uint8_t *p = backslash + 1;
+    if (*p != 'u')
+        return unescaped[*p] ? 2 : 0;
+    return is_hex(p[1]) & is_hex(p[2]) & is_hex(p[3]) & is_hex(p[4]) ? 6 : 0;
+}
+
+/* The value of the valid \uXXXX at p. */
+static uint32_t code_unit(const uint8_t *p) {
+    uint32_t chars = __builtin_bswap32(load32(p + 2));
+    uint32_t nibbles = (chars & 0x0F0F0F0F) + (chars >> 6 & 0x01010101) * 9;
+    nibbles = (nibbles | nibbles >> 4) & 0x00FF00FF;
+    return (nibbles | nibbles >> 8) & 0xFFFF;
+}
+
+enum { HALF_PAIR = 0x110000 };
+
+/* Reads a \u escape, or a pair of them. */
+static uint32_t read_code_point(const uint8_t **at, const uint8_t *end) {
+    uint32_t unit = code_unit(*at);
+    const uint8_t *next = *at += 6;
+    if (LIKELY((unit & 0xF800) != 0xD800))
+        return unit;
+    if (unit >= 0xDC00 || end - next < 6 || next[0] != '\\' || next[1] != 'u' ||
+        (code_unit(next) & 0xFC00) != 0xDC00)
+        return HALF_PAIR;
+    *at += 6;
+    return 0x10000 + ((unit & 0x3FF) << 10 | (code_unit(next) & 0x3FF));
+}
+
+static uint8_t *put_utf8(uint8_t *out, uint32_t code) {
+    static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *out++ = (uint8_t)(leads[more] | code >> 6 * more);
+    while (more--)
+        *out++ = (uint8_t)(0x80 | (code >> 6 * more & 0x3F));
+    return out;
+}
+
+size_t json_unescape(span escaped, uint8_t *out, uint64_t *half_pairs) {
+    uint8_t *to = out;
+    for (const uint8_t *p = escaped.ptr, *end = p + escaped.len; p < end;) {
+        if (*p != '\\') {
+            const uint8_t *stop = memchr(p, '\\', (size_t)(end - p));
+            stop = stop ? stop : end;
+            to = mempcpy(to, p, (size_t)(stop - p));
+            p = stop;
+        } else if (p[1] != 'u') {
+            *to++ = unescaped[p[1]];
+            p += 2;
+        } else {
+            uint32_t code = read_code_point(&p, end);
+            *half_pairs += code == HALF_PAIR;
+            to = put_utf8(to, code == HALF_PAIR ? 0xFFFD : code);
+        }
+    }
+    return (size_t)(to - out);
+}
+
+void json_mend_surrogates(uint8_t *json, size_t len, uint64_t *half_pairs) {
+    const uint8_t *p = json, *end = json + len;
+    while ((p = memchr(p, '\\', (size_t)(end - p)))) {
+        if (p[1] != 'u') {
+            p += 2;
+        } else if (read_code_point(&p, end) == HALF_PAIR) {
+            memcpy(json + (p - json) - 4, (const char[]){'f', 'f', 'f', 'd'}, 4);
+            ++*half_pairs;
+        }
+    }
+}
+
+void json_add_string(buf *out, span text) {
+    static const char short_forms[0x20] = {
+        ['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
+    size_t copied = 0;
+    buf_add_byte(out, '"');
+    for (size_t i = 0; i < text.len; i++) {
+        uint8_t c = text.ptr[i];
+        if (LIKELY(c >= 0x20 && c != '"' && c != '\\'))
+            continue;
+        buf_add(out, text.ptr + copied, i - copied);
+        copied = i + 1;
+        if (c < 0x20 && !short_forms[c])
+            buf_printf(out, "\\u%04x", c);
+        else
+            buf_add(out, (const uint8_t[]){'\\', c < 0x20 ? (uint8_t)short_forms[c] : c}, 2);
+    }
+    if (copied < text.len)
+        buf_add(out, text.ptr + copied, text.len - copied);
+    buf_add_byte(out, '"');
+}

@@ -1,0 +1,66 @@
+/* parser.h: JSON records to a batch of columns, directed by a schema. It builds no document tree:
+ * each value goes straight to its column. One thread uses a parser at a time.
+ *
+ * The batch has the record's columns, then _extra, then one column for each tap. */
+#pragma once
+
+#include "base/names.h"
+#include "base/zone.h"
+#include "column/batch.h"
+#include "json/path.h"
+#include "json/records.h"
+
+/* Fills a scalar column of the batch from a path in the record, or from a program. */
+typedef struct {
+    json_path path;
+    /* The column holds the value whole, so one with no other column need not go to _extra. */
+    bool keeps_value;
+    /* Used instead of `path` if set. Gives the value as padded JSON text followed by a NUL, valid
+     * until its next call; or nothing, for NULL. */
+    span (*compute)(void *context, span record);
+    void *context;
+    /* If set, a string that it refuses does not fit the column. */
+    bool (*accepts)(const field *column, span text);
+} parser_tap;
+
+typedef struct {
+    const field *schema; /* of the batch */
+    const parser_tap *taps;
+    size_t tap_count;
+    const zone *timezone;
+    /* The schema may be incomplete, so stop at the first record that would change it. */
+    bool is_guess;
+    bool null_adds_field; /* with is_guess: an unknown key counts even if its value is null */
+    size_t memory;        /* a record whose columns would take more is rejected */
+} parser_options;
+
+typedef struct {
+    size_t offset, len; /* in the text */
+    char reason[120];
+} parser_reject;
+
+typedef struct {
+    const batch *batch; /* it may have no rows */
+    const parser_reject *rejects;
+    size_t reject_count;
+    bool is_contradicted; /* the guess is wrong, and the rest of this means nothing */
+} parsed;
+
+typedef struct {
+    uint64_t extra_rows;
+    name_table extra_paths; /* as in `items[].hue`; past 1,000 of them, the rest share one */
+    uint64_t *extra_counts; /* beside `extra_paths` */
+    uint64_t half_pairs;    /* lone surrogates that became U+FFFD */
+} parser_totals;
+
+typedef struct parser parser;
+
+/* What `options` points to must outlive the parser. */
+parser *parser_new(const parser_options *options);
+void parser_free(parser *p);
+
+/* Parses from `*offset`, which starts at 0, to the end of the text or of a full batch, and moves
+ * `*offset` on. Call it until that is `records->len`. The result holds until the next call. */
+parsed parser_parse(parser *p, const record_text *records, size_t *offset);
+
+const parser_totals *parser_totals_of(const parser *p);
