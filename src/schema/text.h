@@ -14,3 +14,6 @@ MUST_USE bool type_parse(span text, field *out, error *err);
 /* Appends a column a line. */
 void schema_print(const field *schema, buf *out);
 void type_print(const field *type, buf *out);
+
+/* The word alone: "decimal", "array". */
+const char *type_name(type_kind kind);

@@ -1,0 +1,56 @@
+#include "schema/naming.h"
+
+#include "base/buf.h"
+
+static buf folded(span name) {
+    buf lower = {0};
+    uint8_t *to = buf_reserve(&lower, name.len);
+    for (; lower.len < name.len; lower.len++)
+        to[lower.len] = ascii_lower(name.ptr[lower.len]);
+    return lower;
+}
+
+size_t names_add_folded(name_table *t, span name) {
+    buf lower = folded(name);
+    size_t number = names_add(t, buf_span(&lower));
+    buf_free(&lower);
+    return number;
+}
+
+size_t names_find_folded(const name_table *t, span name) {
+    buf lower = folded(name);
+    size_t number = names_find(t, buf_span(&lower));
+    buf_free(&lower);
+    return number;
+}
+
+bool siblings_admit(siblings *taken, const field *f, error *err) {
+    size_t earlier = taken->names.count;
+    if (!f->name[0])
+        return fail(err, ERR_USAGE,
+                    "a name cannot be empty; for an empty key, write: "
+                    "unnamed string from \"\"");
+    if (names_add_folded(&taken->names, span_of(f->name)) != earlier)
+        return fail(err, ERR_USAGE, "the name '%.80s' is used twice (names ignore case)", f->name);
+    if (names_add(&taken->keys, field_key(f)) != earlier)
+        return fail(err, ERR_USAGE, "'%.80s' reads the same key as an earlier field", f->name);
+    return true;
+}
+
+void siblings_free(siblings *taken) {
+    names_free(&taken->names);
+    names_free(&taken->keys);
+}
+
+bool schema_drop_extra(field *schema, error *err) {
+    field *extra = field_find(schema, EXTRA_COLUMN);
+    if (!extra)
+        return true;
+    if (extra->kind != TYPE_STRING || extra->key)
+        return fail(err, ERR_USAGE,
+                    "%s is the string column for values that have no other place; to read a key of "
+                    "that name, write: _extra_2 TYPE from \"_extra\"",
+                    EXTRA_COLUMN);
+    field_remove(schema, (size_t)(extra - schema->children));
+    return true;
+}

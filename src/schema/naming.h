@@ -1,0 +1,24 @@
+/* naming.h: the rules for the names of sibling fields, which SQL compares without regard to case.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/names.h"
+#include "schema/field.h"
+
+/* names_add and names_find, on the name in ASCII lower case. */
+size_t names_add_folded(name_table *t, span name);
+size_t names_find_folded(const name_table *t, span name);
+
+/* What the fields of one struct have taken so far. A zeroed one is empty. */
+typedef struct {
+    name_table names, keys;
+} siblings;
+
+/* Fails with ERR_USAGE if a declared field has no name, or an earlier sibling's name or key. */
+MUST_USE bool siblings_admit(siblings *taken, const field *f, error *err);
+void siblings_free(siblings *taken);
+
+/* Removes a declared `_extra string`, which conversion appends by itself. Any other column of that
+ * name is ERR_USAGE. */
+MUST_USE bool schema_drop_extra(field *schema, error *err);
