@@ -19,10 +19,14 @@ def main() -> int:
     database.mkdir(exist_ok=True)
     (database / "compile_commands.json").write_text(json.dumps(list(by_file.values())))
 
-    sysroot = subprocess.check_output([".env/build/bin/gcc", "-print-sysroot"], text=True).strip()
+    # gcc finds these headers by itself, so the commands do not name them.
+    environment = Path(".env/build").resolve()
+    sysroot = subprocess.check_output([environment / "bin/gcc", "-print-sysroot"], text=True)
+    command = [".env/test/bin/clang-tidy", "--quiet", f"-p={database}"]
+    command += [f"--extra-arg=--sysroot={sysroot.strip()}"]
+    command += [f"--extra-arg=-isystem{environment}/include"]
 
     def is_clean(file: Path) -> bool:
-        command = ["clang-tidy", "--quiet", f"-p={database}", f"--extra-arg=--sysroot={sysroot}"]
         done = subprocess.run([*command, file], capture_output=True, text=True, check=False)
         if done.returncode:
             print(done.stdout or done.stderr, end="", flush=True)
