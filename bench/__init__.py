@@ -1,0 +1,1 @@
+"""Measures weir beside other tools. `make bench ARGS=--help` lists the choices."""

@@ -1,0 +1,57 @@
+"""Measure weir beside other tools, and print Markdown. The status is 1 if a target is missed."""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from bench import machine
+from bench.harness import OUT, WORKLOADS, Bench, RunError
+from bench.peers import PEERS, install_node_packages
+from bench.sections import inference, load, memory, partitions, scaling, schema, startup
+
+SECTIONS = {
+    section.__name__.rpartition(".")[2]: section
+    for section in (schema, inference, partitions, memory, startup, load, scaling)
+}
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    add = parser.add_argument
+    add("sections", nargs="*", choices=SECTIONS, help="default: all")
+    add("--megabytes", type=int, default=400, help="of each input (default: 400)")
+    add("--runs", type=int, default=3, help="the best one counts (default: 3)")
+    add("--workload", action="append", choices=WORKLOADS, help="repeatable (default: all)")
+    add("--weir-only", action="store_true", help="leave the peers out")
+    add("--weir", type=Path, default=Path("build/weir"), help="the program to measure")
+    return parser.parse_args()
+
+
+def main() -> int:
+    args = arguments()
+    peers = [] if args.weir_only else list(PEERS)
+    bench = Bench(args.weir.resolve(), args.megabytes, args.runs, args.workload or WORKLOADS, peers)
+    os.chdir(Path(__file__).parents[1])
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    if peers:
+        install_node_packages()
+
+    print(f"# Benchmark\n\n- Machine: {machine.hardware()}\n- Versions: {machine.versions(bench)}")
+    print(f"- {bench.megabytes} MB of JSON Lines to Snappy Parquet, best of {bench.runs}")
+    for name in args.sections or SECTIONS:
+        bench.report.heading(str(SECTIONS[name].__doc__))
+        try:
+            SECTIONS[name].run(bench)
+        except RunError as error:
+            bench.report.targets([(False, f"the section runs to its end (`{error}`)")])
+    shutil.rmtree(OUT, ignore_errors=True)
+
+    verdicts = bench.report.verdicts
+    bench.report.text(f"{sum(verdicts)} of {len(verdicts)} targets met.")
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,34 @@
+"""digest.py FOLDER SCHEMA: print the count and the sum of hashes of the rows in a folder.
+
+Rows are first cast to the schema, so that neither their order, nor the files that they are in, nor
+the types that a tool inferred make a difference.
+"""
+
+import sys
+from pathlib import Path
+
+import duckdb
+
+from bench import hive
+from bench.peers import DUCKDB_OFFLINE
+
+
+def digest(folder: Path, schema: Path) -> tuple[int, int]:
+    connection = duckdb.connect()
+    connection.execute(f"{DUCKDB_OFFLINE} SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    rows = connection.read_parquet(f"{folder}/**/*.parquet")
+    declared = hive.DUCKDB.columns(hive.read_schema(schema))
+    values = [
+        f'CAST("{name}" AS {kind})' if name in rows.columns else f"NULL::{kind}"
+        for name, kind in declared.items()
+    ]
+    values += [f'"{name}"' for name in rows.columns if name not in declared]
+    # DuckDB's own hash of a nested value does not tell NULL from empty; its text does.
+    [(count, total)] = rows.aggregate(
+        f"count(*), sum(hash(json_array({', '.join(values)})))"
+    ).fetchall()
+    return count, total or 0
+
+
+if __name__ == "__main__":
+    print(*digest(Path(sys.argv[1]), Path(sys.argv[2])))
