@@ -1,3 +1,82 @@
-int main(void) {
-    return 2;
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/isa.h"
+#include "base/threads.h"
+#include "cli/arguments.h"
+#include "cli/help.h"
+#include "cli/report.h"
+
+static const command *const commands[] = {
+    &command_convert,
+    &command_schema,
+    NULL,
+};
+
+/* A file that took the number of a closed stream would have messages written into it. The stand-in
+ * is opened the wrong way round, so that using it still fails. */
+static void fill_closed_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+static bool show_help(command_line *line, error *err) {
+    buf page = {0};
+    if (line->common.version)
+        buf_add_text(&page, "weir " WEIR_VERSION "\n");
+    else if (line->command)
+        help_command(line->command, &page);
+    else
+        help_overview(commands, &page);
+    bool ok = true;
+    if (line->common.help || line->common.version) {
+        ok = print_text(buf_span(&page), err);
+    } else {
+        report_lines(buf_span(&page));
+        line->call.status = EXIT_USAGE;
+    }
+    buf_free(&page);
+    return ok;
+}
+
+static bool run(command_line *line, error *err) {
+    if (!line->command || line->common.help || line->common.version)
+        return show_help(line, err);
+    const char *simd = getenv("WEIR_SIMD");
+    if (simd && *simd && !isa_choose(simd, err))
+        return wrap(err, "WEIR_SIMD");
+    interrupt_catch();
+    return line->command->run(&line->call, err);
+}
+
+int main(int argc, char **argv) {
+    fill_closed_streams();
+    /* As failed writes, these two let a command clean up. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    command_line line;
+    error err = {0};
+    bool ok = command_line_parse(commands, argv + 1, (size_t)MAX(argc - 1, 0), &line, &err) &&
+              run(&line, &err);
+    progress_end();
+    exit_status status = ok ? line.call.status : err.code == ERR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+    bool was_stopped = !ok && (interrupt_signal() || err.code == ERR_INTERRUPTED);
+    if (!ok && !was_stopped)
+        report_error(&err);
+    if (!ok && err.code == ERR_USAGE)
+        report("See `weir help%s%s`.", line.command ? " " : "",
+               line.command ? line.command->name : "");
+    command_line_free(&line);
+
+    if (was_stopped) {
+        /* Only dying by the signal tells a shell to stop its script as well. */
+        int number = interrupt_signal() ? interrupt_signal() : SIGPIPE;
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+    return (int)status;
 }

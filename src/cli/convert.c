@@ -1,0 +1,112 @@
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/report.h"
+#include "convert/file_source.h"
+#include "job/conversion_options.h"
+#include "job/publish.h"
+
+typedef struct {
+    const char *output;
+    conversion_settings conversion;
+} convert_settings;
+
+static const option own_options[] = {
+    {"output", "OUT", "A .parquet file, a folder (ending in /), or - for standard output",
+     option_text, offsetof(convert_settings, output), 'o'},
+    {0},
+};
+
+static bool check_shape(const destination *to, const conversion_settings *settings, error *err) {
+    if (to->kind == DESTINATION_FOLDER)
+        return true;
+    const char *needs_folder = settings->partition_by.count ? "--partition-by"
+                               : settings->partition_time   ? "--partition-time"
+                               : settings->file_size        ? "--file-size"
+                                                            : NULL;
+    if (needs_folder)
+        return fail(err, ERR_USAGE, "%s writes several files, so it needs a folder, as in -o out/",
+                    needs_folder);
+    if (!to->path && isatty(STDOUT_FILENO))
+        return fail(err, ERR_USAGE, "Parquet is not for a terminal: redirect it, or use -o FILE");
+    if (to->kind == DESTINATION_FILE && fnmatch("*.parquet", to->name, FNM_CASEFOLD) != 0)
+        return fail(err, ERR_USAGE,
+                    "cannot write %s: convert supports only Parquet, so end a file's name with "
+                    ".parquet, or a folder's with /. `weir query -o` writes .csv and .jsonl",
+                    to->name);
+    return true;
+}
+
+static bool convert_into(publication *output, input_list *inputs, const convert_options *options,
+                         invocation *call, error *err) {
+    double started = clock_seconds();
+    convert_result result = {0};
+    source *from =
+        file_source_new(inputs, output->stage.folder.path, convert_source_memory(options));
+    bool ok = convert_records(from, options, &output->staging, &result, err);
+    from->close(from);
+    if (!ok && err->code == ERR_INPUT)
+        report_first_rejects(&result);
+    ok = ok && publication_commit(output, &result, err);
+    if (ok) {
+        const destination *to = output->to;
+        report_summary(&result, to->path ? to->name : "standard output", to->rejects_path, started);
+        call->status = conversion_status(options, &result);
+    }
+    convert_result_free(&result);
+    return ok;
+}
+
+static bool run(invocation *call, error *err) {
+    const convert_settings *settings = call->settings;
+    if (!call->argument_count)
+        return fail(err, ERR_USAGE, "name an input: a file, a folder, a glob, or - for stdin");
+    if (!settings->output)
+        return fail(err, ERR_USAGE, "say where to write: -o out.parquet, or -o out/");
+    conversion c = {0};
+    destination to = {0};
+    input_list inputs = {0};
+    publication output = {0};
+    bool ok = conversion_open(&settings->conversion, &c, err) &&
+              destination_find(settings->output, &to, err) &&
+              check_shape(&to, &settings->conversion, err) &&
+              inputs_list(call->arguments, call->argument_count, &inputs, err) &&
+              publication_open(&output, &to, settings->conversion.overwrite, &inputs, err);
+    progress_attach(&c.options);
+    ok = ok && convert_into(&output, &inputs, &c.options, call, err);
+    publication_close(&output);
+    inputs_free(&inputs);
+    destination_free(&to);
+    conversion_close(&c);
+    return ok;
+}
+
+const command command_convert = {
+    .name = "convert",
+    .usage = "INPUT... -o OUT",
+    .summary = "Turn JSON files into Parquet files",
+    .description =
+        "Turns JSON records into Parquet, and keeps no state. INPUT is a file, a folder, a glob "
+        "or - for standard input: plain, gzip or zstd.\n"
+        "The output appears whole or not at all. Values that fit no column go to the column "
+        "_extra. Records that are not JSON objects go to OUT.rejects.jsonl, and make the exit "
+        "status 3.",
+    .examples =
+        {
+            {"One file, with the schema inferred", "weir convert events.json -o events.parquet"},
+            {"A folder for each day in Tokyo",
+             "weir convert logs/ -o out/ --partition-time ts:day --timezone Asia/Tokyo"},
+            {"A declared schema, and a key from inside the record",
+             "weir convert 'logs/**/*.gz' -o out/ --schema clicks.schema \\\n"
+             "      --partition-by 'user:int=.user.id'"},
+            {"From a pipe, failing on any bad record",
+             "cat events.json | weir convert - -o events.parquet --max-rejects 0"},
+        },
+    .groups = {{own_options, 0},
+               {schema_options, offsetof(convert_settings, conversion)},
+               {writing_options, offsetof(convert_settings, conversion)},
+               {resource_options, offsetof(convert_settings, conversion)}},
+    .settings_size = sizeof(convert_settings),
+    .run = run,
+};

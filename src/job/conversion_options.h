@@ -1,0 +1,37 @@
+/* conversion_options.h: the options that everything which converts records shares. */
+#pragma once
+
+#include "convert/convert.h"
+#include "job/option.h"
+
+/* As the user gave them: zero and NULL mean "not given". */
+typedef struct {
+    const char *schema;
+    bool evolve;
+    const char *timezone;
+    text_list partition_by;
+    const char *partition_time;
+    const char *compression; /* one of the codecs' names, in lower case */
+    uint64_t file_size;
+    optional_count max_rejects;
+    bool overwrite;
+    uint64_t threads, memory;
+} conversion_settings;
+
+/* Three tables over one conversion_settings, so that a command can take only what it has use for.
+ */
+extern const option schema_options[];   /* schema, evolve */
+extern const option writing_options[];  /* partitions, zone, compression, file size, rejects, ... */
+extern const option resource_options[]; /* threads, memory */
+
+/* Settings with their schema and zone loaded. It points into itself and into the settings, so
+ * neither may move. A zeroed one is safe to close. */
+typedef struct {
+    convert_options options; /* settled; the format is Parquet */
+    field schema;
+    zone *timezone;
+} conversion;
+
+/* Errors are ERR_USAGE, and name the option. */
+MUST_USE bool conversion_open(const conversion_settings *settings, conversion *out, error *err);
+void conversion_close(conversion *c);
