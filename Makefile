@@ -4,32 +4,34 @@ PREFIX = $(HOME)/.local
 SECONDS = 600
 ARGS =
 
-ENV := $(CURDIR)/.env
-export PATH := $(ENV)/build/bin:$(PATH)
+export PATH := $(CURDIR)/.env/build/bin:$(PATH)
+export CC := gcc
 PYTHON := .env/test/bin/python
 ENVIRONMENTS := $(addprefix env-,build test arm fuzz bench)
 
 # $(call compile,FOLDER,CMAKE OPTIONS,NINJA TARGETS)
 define compile
-@test -f $1/build.ninja || cmake -S . -B $1 -G Ninja -DCMAKE_PREFIX_PATH="$(ENV)/build" $2
+@test -f $1/build.ninja || cmake -S . -B $1 -G Ninja -DCMAKE_PREFIX_PATH="$$(realpath .env/build)" $2
 @cmake --build $1 -- $3
 endef
 unit-tests = ctest --test-dir $1 --parallel $$(nproc) --output-on-failure --no-tests=error
 
-# $(call test-build,FOLDER,CMAKE OPTIONS)
+# $(call test-build,FOLDER,CMAKE OPTIONS,PYTEST OPTIONS)
 define test-build
 $(call compile,$1,$2,weir unit-tests)
 $(call unit-tests,$1)
-WEIR="$(CURDIR)/$1/weir" $(PYTHON) -m pytest --numprocesses=logical $(ARGS)
+WEIR="$(CURDIR)/$1/weir" $(PYTHON) -m pytest --numprocesses=logical $3 $(ARGS)
 endef
 
 all: env-build
 	$(call compile,build,,$(TARGET))
 
 demo: all
-	@examples/demo.sh build/weir build/demo
+	@rm -rf build/demo
+	@PATH="$(CURDIR)/build:$$PATH" WEIR_LAKE=build/demo examples/demo.sh
 
-test: test-neon env-test
+# An Arm machine runs NEON itself.
+test: package env-test $(if $(filter aarch64,$(shell uname -m)),,test-neon)
 	$(call test-build,build)
 
 test-neon: env-build env-arm
@@ -37,10 +39,10 @@ test-neon: env-build env-arm
 	$(call unit-tests,build-neon)
 
 sanitize: env-build env-test
-	$(call test-build,build-sanitize,-DWEIR_SANITIZE="address;undefined")
+	$(call test-build,build-sanitize,-DWEIR_SANITIZE="address;undefined",-m "not package")
 
 tsan: env-build env-test
-	$(call test-build,build-tsan,-DWEIR_SANITIZE=thread)
+	$(call test-build,build-tsan,-DWEIR_SANITIZE=thread,-m "not package")
 
 fuzz: env-build env-fuzz
 	$(call compile,build-fuzz,--toolchain cmake/libfuzzer.cmake,fuzzers)

@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - gcc=15.3
+  - binutils=2.46
   - cmake=4.4
   - ninja=1.13
   - pkg-config=0.29

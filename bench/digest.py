@@ -16,7 +16,7 @@ from bench.peers import DUCKDB_OFFLINE
 def digest(folder: Path, schema: Path) -> tuple[int, int]:
     connection = duckdb.connect()
     connection.execute(f"{DUCKDB_OFFLINE} SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-    rows = connection.read_parquet(f"{folder}/**/*.parquet")
+    rows = connection.read_parquet(f"{folder}/**/*.parquet", hive_partitioning=True)
     declared = hive.DUCKDB.columns(hive.read_schema(schema))
     values = [
         f'CAST("{name}" AS {kind})' if name in rows.columns else f"NULL::{kind}"

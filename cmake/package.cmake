@@ -1,14 +1,19 @@
 # An installed weir needs only glibc:
 #   bin/weir  lib/weir/*.so  share/weir/zoneinfo  share/weir/licenses
-set(environment ${CMAKE_PREFIX_PATH})
+file(REAL_PATH ${CMAKE_PREFIX_PATH} environment)
+set(private_libraries "$ORIGIN/../lib/weir")
 
 # weir looks for time zones in ../share/weir from where it is, and so does a weir in build/.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/../share/weir)
 file(CREATE_LINK ${environment}/share/zoneinfo ${PROJECT_BINARY_DIR}/../share/weir/zoneinfo SYMBOLIC)
 
+# The compiler adds the environment to this path, and bundle.cmake takes it out again.
+set_target_properties(weir PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${private_libraries})
+
 install(TARGETS weir DESTINATION bin)
 install(DIRECTORY ${environment}/share/zoneinfo DESTINATION share/weir)
-install(CODE "set(environment [[${environment}]])")
+install(CODE "set(environment [[${environment}]])
+              set(private_libraries [[${private_libraries}]])")
 install(SCRIPT cmake/bundle.cmake)
 
 set(CPACK_GENERATOR TGZ)
