@@ -1,6 +1,6 @@
 # Runs at install time: copies the libraries that weir uses, with their licences, and cuts every
 # tie to the environment that they came from.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.25...4.4)
 get_filename_component(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}" ABSOLUTE)
 set(licenses "${root}/share/weir/licenses")
 

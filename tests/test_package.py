@@ -80,6 +80,7 @@ def test_the_bundled_libraries_come_with_their_licences(package):
     licenses = package / "share/weir/licenses"
     listed = [line.split()[0] for line in (licenses / "CONTENTS").read_text().splitlines()]
     assert {"libduckdb", "snappy", "zstd", "libstdcxx", "xxhash", "tzdata"} <= set(listed)
-    for name in listed:
+    # SQLite is in the public domain, and has no licence to pass on.
+    for name in set(listed) - {"libsqlite"}:
         folder = "gcc-libs" if name in ("libgcc", "libstdcxx") else name
         assert any((licenses / folder).iterdir()), name
