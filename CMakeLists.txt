@@ -13,6 +13,9 @@ endif()
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
                     -fno-strict-aliasing -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# `&` on booleans is how hot code avoids a branch; only clang objects.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>
+                    $<$<C_COMPILER_ID:Clang>:-Wno-bitwise-conditional-parentheses>)
 add_compile_definitions(_GNU_SOURCE WEIR_VERSION="${PROJECT_VERSION}")
 include_directories(src)
 include_directories(SYSTEM ${CMAKE_PREFIX_PATH}/include)
