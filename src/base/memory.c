@@ -21,6 +21,10 @@ void *allocate_zeroed(size_t count, size_t size) {
     return allocated(calloc(MAX(count, 1), size));
 }
 
+void *allocate_aligned(size_t alignment, size_t size) {
+    return allocated(aligned_alloc(alignment, size));
+}
+
 void *reallocate(void *memory, size_t count, size_t size) {
     return allocated(reallocarray(memory, MAX(count, 1), size));
 }

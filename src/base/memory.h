@@ -11,6 +11,7 @@ void *allocated(void *memory);
 
 void *allocate(size_t size);
 void *allocate_zeroed(size_t count, size_t size);
+void *allocate_aligned(size_t alignment, size_t size);
 void *reallocate(void *memory, size_t count, size_t size);
 
 /* Page-aligned, on huge pages where the system has them: for big buffers that are filled at

@@ -4,6 +4,7 @@
 #include "base/span.h"
 
 #define MAX_RECORD_BYTES (64 * MIB)
+#define OVERSIZE_REASON "larger than the limit of 64 MB for a record"
 
 /* Whole records, valid or not, with only white space between them; in an array, commas too. */
 typedef struct {

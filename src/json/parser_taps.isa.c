@@ -1,0 +1,82 @@
+/* Columns that are filled from a path or a program, once the record is known to be valid. */
+#include "json/cursor.h"
+#include "json/parser_state.h"
+
+/* The last member with that key, or the element at that position, of a valid value; or NULL. */
+static const uint8_t *find_step(parser *ps, const uint8_t *p, path_step step) {
+    if (*p != (step.key.ptr ? '{' : '['))
+        return NULL;
+    const uint8_t *found = NULL;
+    for (json_cursor c = cursor_open(p); cursor_next(&c); c.value = skip_value(c.value, 0)) {
+        if (!step.key.ptr && c.index == step.index)
+            return c.value;
+        if (step.key.ptr &&
+            span_equal(c.has_escapes ? parser_unescape_key(ps, c.key) : c.key, step.key))
+            found = c.value;
+    }
+    return found;
+}
+
+static const uint8_t *locate(parser *ps, const plan_tap *t, span record) {
+    const uint8_t *p = record.ptr;
+    for (size_t i = 0; i < t->field_count; i++) {
+        /* An earlier start belongs to another record, or to a value that was replaced. */
+        if ((uintptr_t)t->fields[i]->value_start <= (uintptr_t)p)
+            return NULL;
+        p = t->fields[i]->value_start;
+    }
+    for (size_t i = t->field_count; p && i < t->tap->path.count; i++)
+        p = find_step(ps, p, t->tap->path.steps[i]);
+    return p;
+}
+
+static void check_text(parser *ps, const plan_tap *t, const uint8_t *value, size_t row) {
+    column *c = t->target->column;
+    if (t->tap->accepts && c->present[row] &&
+        !t->tap->accepts(c->type, ((const span *)c->values)[c->count - 1])) {
+        column_roll_back(c, row, row + 1);
+        parser_add_misfit(ps, value);
+    }
+}
+
+static void fill_from_path(parser *ps, const plan_tap *t, span record, size_t row) {
+    const uint8_t *value = locate(ps, t, record);
+    bool is_filled = t->fields[t->field_count - 1] == t->target;
+    if (is_filled && !value)
+        column_roll_back(t->target->column, row, row + 1);
+    if (!is_filled && value) {
+        uint64_t half_pairs = ps->totals.half_pairs;
+        ISA(parse_any_value)(ps, t->target, value, row);
+        ps->totals.half_pairs = half_pairs;
+    }
+    check_text(ps, t, value, row);
+}
+
+static void fill_from_program(parser *ps, const plan_tap *t, span record, size_t row) {
+    span value = t->tap->compute(t->tap->context, record);
+    if (!value.len)
+        return;
+    const uint8_t *kept = arena_copy(&ps->batch.text, (span){value.ptr, value.len + 1}).ptr;
+    size_t misfit_count = ps->misfit_count;
+    ISA(parse_any_value)(ps, t->target, kept, row);
+    check_text(ps, t, kept, row);
+    if (ps->misfit_count == misfit_count)
+        return;
+    ps->misfit_count = misfit_count;
+    span name = span_of(t->target->column->type->name);
+    json_add_string(&ps->computed_misfits, name);
+    buf_add_byte(&ps->computed_misfits, ':');
+    buf_add_span(&ps->computed_misfits, value);
+    buf_add_byte(&ps->computed_misfits, ',');
+    parser_count_extra(ps, name);
+}
+
+void ISA(fill_taps)(parser *ps, span record, size_t row) {
+    for (size_t i = 0; i < ps->options.tap_count; i++) {
+        const plan_tap *t = &ps->taps[i];
+        if (t->tap->compute)
+            fill_from_program(ps, t, record, row);
+        else
+            fill_from_path(ps, t, record, row);
+    }
+}

@@ -1,0 +1,369 @@
+/* The walk over one record and its schema together. Each function takes the start of a value and
+ * returns its end, or NULL if the text is not JSON; the caller then rolls the row back. */
+#include "base/memory.h"
+#include "json/coerce.h"
+#include "json/parser_state.h"
+#include "json/scan.h"
+
+static const uint8_t *parse_struct(parser *ps, plan_node *n, const uint8_t *p, size_t slot);
+static const uint8_t *parse_array(parser *ps, plan_node *n, const uint8_t *p, size_t slot);
+static const uint8_t *parse_map(parser *ps, plan_node *n, const uint8_t *p, size_t slot);
+
+static NOINLINE span unescape_string(parser *ps, span escaped) {
+    uint8_t *text = arena_reserve(&ps->batch.text, escaped.len);
+    return arena_commit(&ps->batch.text, json_unescape(escaped, text, &ps->totals.half_pairs));
+}
+
+/* Any value that the short cuts below do not take. */
+static NOINLINE const uint8_t *parse_unusual(parser *ps, plan_node *n, const uint8_t *p,
+                                             size_t slot) {
+    json_value value = {.kind = *p == '{' ? JSON_OBJECT : JSON_ARRAY};
+    const uint8_t *end = (*p | 0x20) == '{' ? skip_value(p, n->depth) : scan_scalar(p, &value.kind);
+    if (!end)
+        return NULL;
+    if (value.kind == JSON_NULL) {
+        ps->met_unknown_null |= n->op == OP_UNKNOWN;
+        return end;
+    }
+    fit result = FIT_NONE;
+    if (n->op != OP_UNKNOWN) {
+        value.text =
+            value.kind == JSON_STRING ? span_between(p + 1, end - 1) : span_between(p, end);
+        if (value.kind == JSON_STRING && memchr(p, '\\', (size_t)(end - p)))
+            value.text = unescape_string(ps, value.text);
+        result = coerce_value(n->column, slot, value, ps->options.timezone, &ps->batch.text);
+    }
+    if (result != FIT_EXACT)
+        parser_add_misfit(ps, p);
+    return end;
+}
+
+static NOINLINE const uint8_t *parse_escaped_string(parser *ps, column *c, const uint8_t *p,
+                                                    const uint8_t *stop, size_t slot) {
+    const uint8_t *end = scan_escaped_text(stop);
+    if (end)
+        COLUMN_PUT(c, slot, span, unescape_string(ps, span_between(p + 1, end - 1)));
+    return end;
+}
+
+/* A number of up to 19 digits with no exponent, bare or quoted. */
+typedef struct {
+    const uint8_t *end;
+    uint64_t digits;
+    size_t decimals;
+    bool is_negative;
+} short_number;
+
+ALWAYS_INLINE bool read_short_number(const plan_node *n, const uint8_t *p, bool allows_point,
+                                     short_number *out) {
+    bool is_quoted = *p == '"';
+    if (is_quoted) {
+        if (UNLIKELY(!n->takes_quoted))
+            return false;
+        p++;
+        /* Keeps this a branch: the next load must not wait for the test above. */
+        __asm__ volatile("");
+    }
+    bool is_negative = *p == '-', has_point = false;
+    uint64_t others = ~(uint64_t)(between32(p, '0', '9') | is_negative);
+    size_t whole_end = (size_t)__builtin_ctzll(others), len = whole_end;
+    if (allows_point) {
+        uint64_t point = others & -others & between32(p, '.', '.');
+        has_point = point != 0;
+        len = (size_t)__builtin_ctzll(others ^ point);
+    }
+    size_t whole = whole_end - is_negative, decimals = len - whole_end - has_point;
+    bool ends_well = is_quoted ? p[len] == '"' : (p[len] | 0x20) != 'e' && p[len] != '.';
+    if (UNLIKELY(!ends_well || whole == 0 || whole + decimals > 19 || decimals < has_point ||
+                 ((p[is_negative] == '0') & (whole > 1))))
+        return false;
+    *out = (short_number){p + len + is_quoted,
+                          digits_value(p + len, whole + decimals, has_point, decimals), decimals,
+                          is_negative};
+    return true;
+}
+
+ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {
+    column *c = n->column;
+    short_number number;
+    switch ((plan_op)n->op) {
+    case OP_STRING: {
+        if (UNLIKELY(*p != '"'))
+            break;
+        const uint8_t *stop = scan_plain_text(p + 1);
+        if (UNLIKELY(*stop != '"'))
+            return parse_escaped_string(ps, c, p, stop, slot);
+        COLUMN_PUT(c, slot, span, span_between(p + 1, stop));
+        return stop + 1;
+    }
+    case OP_BIGINT:
+    case OP_SMALL_INTEGER: {
+        if (UNLIKELY(!read_short_number(n, p, false, &number) || number.digits > n->max))
+            break;
+        int64_t sign = -(int64_t)number.is_negative, value = ((int64_t)number.digits ^ sign) - sign;
+        if (n->op == OP_BIGINT)
+            COLUMN_PUT(c, slot, int64_t, value);
+        else
+            COLUMN_PUT(c, slot, int32_t, (int32_t)value);
+        return number.end;
+    }
+    case OP_DOUBLE: {
+        if (UNLIKELY(!read_short_number(n, p, true, &number) ||
+                     (number.digits >> 53 && !number.decimals)))
+            break;
+        double magnitude = decimal_to_double(number.digits, (unsigned)number.decimals);
+        COLUMN_PUT(c, slot, uint64_t, load64(&magnitude) | (uint64_t)number.is_negative << 63);
+        return number.end;
+    }
+    case OP_BOOLEAN: {
+        bool is_false = *p == 'f';
+        if (UNLIKELY(load32(p + is_false) != load32(&"truealse"[4 * (size_t)is_false])))
+            break;
+        COLUMN_PUT(c, slot, uint8_t, !is_false);
+        return p + 4 + is_false;
+    }
+    case OP_TIMESTAMP: {
+        if (*p != '"')
+            break;
+        const uint8_t *stop = scan_plain_text(p + 1);
+        int64_t micros;
+        if (*stop != '"' || !rfc3339_to_timestamp(span_between(p + 1, stop), &micros))
+            break;
+        COLUMN_PUT(c, slot, int64_t, micros);
+        return stop + 1;
+    }
+    case OP_STRUCT:
+        if (LIKELY(*p == '{'))
+            return parse_struct(ps, n, p, slot);
+        break;
+    case OP_ARRAY:
+        if (LIKELY(*p == '['))
+            return parse_array(ps, n, p, slot);
+        break;
+    case OP_MAP:
+        if (LIKELY(*p == '{'))
+            return parse_map(ps, n, p, slot);
+        break;
+    case OP_COERCE:
+        break;
+    case OP_UNKNOWN:
+        return parse_unusual(ps, n, p, slot);
+    default:
+        __builtin_unreachable();
+    }
+    if (is_null(p))
+        return p + 4;
+    /* A hint may have matched with more white space still to come. */
+    if (is_space(*p))
+        return ISA(parse_any_value)(ps, n, skip_space(p), slot);
+    return parse_unusual(ps, n, p, slot);
+}
+
+const uint8_t *ISA(parse_any_value)(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {
+    n->value_start = p;
+    return parse_value(ps, n, p, slot);
+}
+
+ALWAYS_INLINE bool hint_matches(const plan_hint *hint, const uint8_t *p) {
+    uint64_t same = simd_same(simd_load(p), simd_load(hint->text));
+    for (size_t i = SIMD_BYTES; i < sizeof hint->text && UNLIKELY(i < hint->len); i += SIMD_BYTES)
+        same |= simd_same(simd_load(p + i), simd_load(hint->text + i)) << i % 64;
+    return !(hint->mask & ~same);
+}
+
+typedef struct {
+    const uint8_t *value; /* or the object's end; NULL if the text is broken */
+    plan_node *field;
+} member;
+
+/* Reads from after `{` or a value to the next value, when no hint matched. */
+static NOINLINE member read_member(parser *ps, plan_node *n, plan_hint *hints,
+                                   const uint8_t *start) {
+    const uint8_t *p = skip_space(start);
+    member next = {p + 1, NULL};
+    if (*p != '}') {
+        span key;
+        bool has_escapes;
+        if (hints != n->first && *p != ',')
+            return (member){0};
+        next.value = scan_key(hints == n->first ? p : skip_space(p + 1), &key, &has_escapes);
+        if (!next.value)
+            return next;
+        next.field = plan_find(&ps->plan, n, has_escapes ? parser_unescape_key(ps, key) : key);
+    }
+    plan_learn(n, hints, span_between(start, next.value), next.field);
+    return next;
+}
+
+/* The last value wins, and the one before it goes to _extra. */
+static COLD void drop_earlier_value(parser *ps, plan_node *field, size_t slot) {
+    column_roll_back(field->column, slot, slot + 1);
+    parser_add_misfit(ps, field->value_start);
+}
+
+ALWAYS_INLINE const uint8_t *parse_members(parser *ps, plan_node *n, const uint8_t *p,
+                                           size_t slot) {
+    n->column->present[slot] = 1;
+    p++;
+    for (plan_hint *hints = n->first;;) {
+        plan_node *field;
+        if (LIKELY(hint_matches(&hints[0], p))) {
+            field = hints[0].field;
+            p += hints[0].len;
+        } else if (hint_matches(&hints[1], p)) {
+            field = hints[1].field;
+            p += hints[1].len;
+        } else if (hint_matches(&hints[2], p)) {
+            field = hints[2].field;
+            p += hints[2].len;
+        } else {
+            member next = read_member(ps, n, hints, p);
+            field = next.field;
+            p = next.value;
+        }
+        if (!field)
+            return p;
+        if (UNLIKELY(field->op == OP_UNKNOWN))
+            p = skip_space(p);
+        else if (UNLIKELY(field->column->present[slot]))
+            drop_earlier_value(ps, field, slot);
+        field->value_start = p;
+        p = parse_value(ps, field, p, slot);
+        if (UNLIKELY(!p))
+            return NULL;
+        hints = field->after;
+    }
+}
+
+static const uint8_t *parse_struct(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {
+    return parse_members(ps, n, p, slot);
+}
+
+const uint8_t *ISA(parse_record)(parser *ps, const uint8_t *p, size_t row) {
+    for (size_t i = 0; i < ps->options.tap_count; i++)
+        for (size_t j = 0; j < ps->taps[i].field_count; j++)
+            ps->taps[i].fields[j]->value_start = NULL;
+    return parse_members(ps, ps->plan.root, p, row);
+}
+
+/* From the end of an element to the next one, or to the closing bracket; NULL if neither comes. */
+ALWAYS_INLINE const uint8_t *next_element(const uint8_t *p, uint8_t closer, bool *is_closed) {
+    p = skip_space(p);
+    *is_closed = *p != ',';
+    if (*is_closed)
+        return LIKELY(*p == closer) ? p : NULL;
+    return skip_space(p + 1);
+}
+
+static const uint8_t *parse_array(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {
+    plan_node *element = n->element;
+    size_t end = column_elements(n->column);
+    p = skip_space(p + 1);
+    for (bool is_closed = *p == ']'; !is_closed;) {
+        if (UNLIKELY(end >= element->column->capacity) && !parser_grow(ps, n, end))
+            p = NULL;
+        else if (element->op == OP_STRUCT && LIKELY(*p == '{'))
+            p = parse_members(ps, element, p, end++);
+        else
+            p = parse_value(ps, element, p, end++);
+        if (UNLIKELY(!p))
+            break;
+        p = next_element(p, ']', &is_closed);
+    }
+    COLUMN_PUT(n->column, slot, uint32_t, (uint32_t)end);
+    return p ? p + 1 : NULL;
+}
+
+/* Parses a map's key into its slot, and returns where the value starts. */
+static const uint8_t *parse_map_key(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {
+    if (*p != '"' || (slot >= n->element->column->capacity && !parser_grow(ps, n, slot)))
+        return NULL;
+    size_t misfit_count = ps->misfit_count;
+    p = parse_value(ps, n->map_key, p, slot);
+    if (ps->misfit_count != misfit_count)
+        column_roll_back(n->map_key->column, slot, slot + 1);
+    ps->misfit_count = misfit_count;
+    return p && *(p = skip_space(p)) == ':' ? skip_space(p + 1) : NULL;
+}
+
+/* Numbers the key just parsed among this map's distinct keys. */
+static size_t number_map_key(plan_node *n) {
+    const column *keys = n->map_key->column;
+    size_t width = value_width(keys->type->kind);
+    const uint8_t *value = (const uint8_t *)keys->values + (keys->count - 1) * width;
+    bool is_text = keys->type->kind == TYPE_STRING || keys->type->kind == TYPE_BINARY;
+    return names_add(&n->keys.exact, is_text ? *(const span *)value : (span){value, width});
+}
+
+/* For each distinct key of the map, where its last value starts. */
+static const uint8_t **find_last_values(parser *ps, plan_node *n, const uint8_t *p) {
+    const uint8_t **last = NULL;
+    size_t count = 0, slot = column_elements(n->column);
+    uint64_t half_pairs = ps->totals.half_pairs;
+    for (bool is_closed = *p == '}'; !is_closed;) {
+        p = parse_map_key(ps, n, p, slot);
+        if (slot < n->map_key->column->capacity && n->map_key->column->present[slot]) {
+            size_t number = number_map_key(n);
+            *(number < count ? &last[number] : PUSH(last, count)) = p;
+            column_roll_back(n->map_key->column, slot, slot + 1);
+        }
+        if (!p || !(p = skip_value(p, n->element->depth)))
+            break;
+        p = next_element(p, '}', &is_closed);
+    }
+    ps->totals.half_pairs = half_pairs;
+    return last;
+}
+
+/* With `last_values`, the entries that they do not name go to _extra. Without, a repeated key sets
+ * `has_repeats` and ends the walk. */
+static const uint8_t *parse_entries(parser *ps, plan_node *n, const uint8_t *p, size_t slot,
+                                    const uint8_t *const *last_values) {
+    column *keys = n->map_key->column;
+    size_t first = column_elements(n->column), end = first;
+    for (bool is_closed = *p == '}'; !is_closed;) {
+        p = parse_map_key(ps, n, p, end);
+        bool is_kept = end < keys->capacity && keys->present[end];
+        if (is_kept) {
+            size_t number = number_map_key(n);
+            is_kept = last_values ? last_values[number] == p : number == end - first;
+            if (!is_kept || !p)
+                column_roll_back(keys, end, end + 1);
+            if (!is_kept && !last_values) {
+                n->has_repeats = true;
+                break;
+            }
+        }
+        if (!p)
+            break;
+        if (!is_kept && !is_null(p))
+            parser_add_misfit(ps, p);
+        p = is_kept ? ISA(parse_any_value)(ps, n->element, p, end++)
+                    : skip_value(p, n->element->depth);
+        if (!p)
+            break;
+        p = next_element(p, '}', &is_closed);
+    }
+    COLUMN_PUT(n->column, slot, uint32_t, (uint32_t)end);
+    return p ? p + 1 : NULL;
+}
+
+static const uint8_t *parse_map(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {
+    p = skip_space(p + 1);
+    names_clear(&n->keys.exact);
+    if (!n->has_repeats) {
+        size_t misfit_count = ps->misfit_count;
+        uint64_t half_pairs = ps->totals.half_pairs;
+        const uint8_t *end = parse_entries(ps, n, p, slot, NULL);
+        if (!n->has_repeats)
+            return end;
+        column_roll_back(n->column, slot, slot + 1);
+        ps->misfit_count = misfit_count;
+        ps->totals.half_pairs = half_pairs;
+        names_clear(&n->keys.exact);
+    }
+    const uint8_t **last_values = find_last_values(ps, n, p);
+    p = parse_entries(ps, n, p, slot, last_values);
+    free(last_values);
+    return p;
+}

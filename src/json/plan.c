@@ -1,0 +1,144 @@
+#include "json/plan.h"
+
+#include "base/memory.h"
+#include "json/coerce.h"
+
+/* Spellings beyond the schema's own that are worth remembering, and how long one may be. */
+enum { MAX_SPELLINGS = 4096, MAX_SPELLING_BYTES = 256 };
+
+static plan_op op_for(const field *type) {
+    if (type->origin == ORIGIN_UNTYPED && !type_is_nested(type->kind))
+        return OP_COERCE;
+    switch (type->kind) {
+    case TYPE_STRING:
+        return OP_STRING;
+    case TYPE_BIGINT:
+        return OP_BIGINT;
+    case TYPE_TINYINT:
+    case TYPE_SMALLINT:
+    case TYPE_INT:
+        return OP_SMALL_INTEGER;
+    case TYPE_DOUBLE:
+        return OP_DOUBLE;
+    case TYPE_BOOLEAN:
+        return OP_BOOLEAN;
+    case TYPE_TIMESTAMP:
+        return OP_TIMESTAMP;
+    case TYPE_STRUCT:
+        return OP_STRUCT;
+    case TYPE_ARRAY:
+        return OP_ARRAY;
+    case TYPE_MAP:
+        return OP_MAP;
+    default:
+        return OP_COERCE;
+    }
+}
+
+static plan_node *new_node(plan *p, column *c, int depth) {
+    plan_node *n = allocate_aligned(_Alignof(plan_node), sizeof *n);
+    *n = (plan_node){.column = c, .op = c ? op_for(c->type) : OP_UNKNOWN, .depth = (uint8_t)depth};
+    /* A hint that is always true stands in for those not learned yet. */
+    for (size_t i = 0; i < HINTS; i++)
+        n->after[i] = n->first[i] = (plan_hint){.text = "}", .len = 1, .mask = 1};
+    *PUSH(p->nodes, p->node_count) = n;
+    return n;
+}
+
+static span fold(plan *p, span key) {
+    uint8_t *to = buf_reserve(&p->scratch, key.len);
+    for (size_t i = 0; i < key.len; i++)
+        to[i] = ascii_lower(key.ptr[i]);
+    return (span){to, key.len};
+}
+
+/* The node's place beside the name: NULL if the name is new. */
+static plan_node **entry_for(name_table *names, plan_node ***nodes, span name) {
+    size_t count = names->count, number = names_add(names, name);
+    return number < count ? &(*nodes)[number] : PUSH(*nodes, count);
+}
+
+void plan_bind(plan *p, plan_node *parent, span key, plan_node *field) {
+    plan_keys *keys = &parent->keys;
+    plan_node **exact = entry_for(&keys->exact, &keys->exact_nodes, key);
+    if (!*exact || (*exact)->op == OP_UNKNOWN)
+        *exact = field;
+    plan_node **folded = entry_for(&keys->folded, &keys->folded_nodes, fold(p, key));
+    if (!*folded)
+        *folded = field;
+}
+
+static void add_fields(plan *p, plan_node *n, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        column *child = &n->column->children[i];
+        plan_node *field = plan_add_node(p, child, n->depth + 1);
+        plan_bind(p, n, field_key(child->type), field);
+        /* Each slot takes a byte in every field, but a value only in those that it fills. */
+        n->slot_bytes += field->op == OP_STRUCT ? field->slot_bytes : 1;
+    }
+}
+
+plan_node *plan_add_node(plan *p, column *c, int depth) {
+    plan_node *n = new_node(p, c, depth);
+    n->max = (uint64_t)integer_max(c->type->kind);
+    n->takes_quoted = c->type->origin == ORIGIN_SETTLED;
+    n->slot_bytes = 1 + value_width(c->type->kind);
+    if (n->op == OP_STRUCT)
+        add_fields(p, n, c->type->child_count);
+    if (n->op == OP_MAP)
+        n->map_key = plan_add_node(p, &c->children[0], depth + 1);
+    if (n->op == OP_MAP || n->op == OP_ARRAY)
+        n->element = plan_add_node(p, &c->children[c->type->child_count - 1], depth + 1);
+    return n;
+}
+
+void plan_init(plan *p, batch *b, size_t columns) {
+    *p = (plan){.spellings_left = MAX_SPELLINGS};
+    p->root = new_node(p, &b->root, 0);
+    add_fields(p, p->root, columns);
+}
+
+void plan_free(plan *p) {
+    for (size_t i = 0; i < p->node_count; i++) {
+        plan_keys *keys = &p->nodes[i]->keys;
+        names_free(&keys->exact);
+        names_free(&keys->folded);
+        free(keys->exact_nodes);
+        free(keys->folded_nodes);
+        free(p->nodes[i]);
+    }
+    free(p->nodes);
+    buf_free(&p->scratch);
+}
+
+plan_node *plan_find(plan *p, plan_node *parent, span key) {
+    plan_keys *keys = &parent->keys;
+    size_t number = names_find(&keys->exact, key);
+    if (LIKELY(number != NAME_MISSING))
+        return keys->exact_nodes[number];
+
+    number = names_find(&keys->folded, fold(p, key));
+    plan_node *field = number == NAME_MISSING ? NULL : keys->folded_nodes[number];
+    if (p->spellings_left && key.len <= MAX_SPELLING_BYTES) {
+        p->spellings_left--;
+        field = field ? field : new_node(p, NULL, parent->depth + 1);
+        *entry_for(&keys->exact, &keys->exact_nodes, key) = field;
+    }
+    if (!field && !keys->overflow)
+        keys->overflow = new_node(p, NULL, parent->depth + 1);
+    return field ? field : keys->overflow;
+}
+
+void plan_learn(plan_node *parent, plan_hint *hints, span text, plan_node *field) {
+    if (text.len > sizeof hints->text)
+        return;
+    /* Take the first unused hint, so that the usual case is tried first. */
+    size_t i = 0;
+    while (i < HINTS && hints[i].text[1])
+        i++;
+    plan_hint *hint = &hints[i < HINTS ? i : parent->hints_added++ % HINTS];
+    memcpy(hint->text, text.ptr, sizeof hint->text);
+    hint->len = (uint8_t)text.len;
+    hint->mask = ((uint64_t)1 << text.len) - 1;
+    hint->field = field;
+}

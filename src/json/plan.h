@@ -1,0 +1,83 @@
+/* plan.h: the parser's view of a schema: a node for each field, which knows its column and
+ * remembers what followed it in earlier records. Private to the parser. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/names.h"
+#include "column/batch.h"
+
+typedef enum {
+    OP_STRING,
+    OP_BIGINT,
+    OP_SMALL_INTEGER,
+    OP_DOUBLE,
+    OP_BOOLEAN,
+    OP_TIMESTAMP,
+    OP_STRUCT,
+    OP_ARRAY,
+    OP_MAP,
+    OP_COERCE,  /* a scalar with no short cut */
+    OP_UNKNOWN, /* a key with no column */
+} plan_op;
+
+typedef struct plan_node plan_node;
+
+/* Bytes that stood between one value and the next, such as `, "id": `, and the field that they led
+ * to. One vector compare confirms that they stand there again. */
+typedef struct {
+    _Alignas(64) uint8_t text[47];
+    uint8_t len;
+    uint64_t mask;    /* the first `len` bits */
+    plan_node *field; /* NULL when the text closes the object */
+} plan_hint;
+
+enum { HINTS = 3 };
+
+typedef struct {
+    name_table exact; /* the spellings met so far */
+    plan_node **exact_nodes;
+    name_table folded; /* the fields' keys in lower case */
+    plan_node **folded_nodes;
+    plan_node *overflow; /* stands for the unknown keys that there is no room to remember */
+} plan_keys;
+
+struct plan_node {
+    plan_hint after[HINTS]; /* within the object that holds this field */
+    plan_hint first[HINTS]; /* within this struct */
+    column *column;
+    const uint8_t *value_start; /* of this field's latest value */
+    uint64_t max;               /* of an integer */
+    uint8_t op;
+    uint8_t depth;        /* objects and arrays around the value */
+    bool takes_quoted;    /* a quoted number is a number */
+    bool has_repeats;     /* a map has repeated a key, so its keys are looked over first */
+    uint32_t hints_added; /* chooses the hint to replace */
+    plan_node *element;   /* of an array; of a map, the value */
+    plan_node *map_key;
+    size_t slot_bytes; /* about what one more slot of this field takes */
+    plan_keys keys;    /* of a struct; a map uses `exact` to find repeats */
+};
+
+typedef struct {
+    plan_node *root;
+    plan_node **nodes;
+    size_t node_count;
+    size_t spellings_left;
+    buf scratch;
+} plan;
+
+/* The record fills the first `columns` of the batch. */
+void plan_init(plan *p, batch *b, size_t columns);
+void plan_free(plan *p);
+
+/* A node outside the record's tree. */
+plan_node *plan_add_node(plan *p, column *c, int depth);
+
+/* The field of a struct that an unescaped key fills; one with OP_UNKNOWN if there is none. */
+plan_node *plan_find(plan *p, plan_node *parent, span key);
+
+/* Makes `field` the one that `key` fills, in place of OP_UNKNOWN. */
+void plan_bind(plan *p, plan_node *parent, span key, plan_node *field);
+
+/* Remembers that `text`, which is padded, led from `hints`' owner to `field`. */
+void plan_learn(plan_node *parent, plan_hint *hints, span text, plan_node *field);
