@@ -1,6 +1,7 @@
 #include <jansson.h>
 
 #include "base/memory.h"
+#include "base/suggest.h"
 #include "schema/naming.h"
 #include "schema/text.h"
 #include "schema/tokens.h"
@@ -104,43 +105,17 @@ static bool expect_sign(parser *p, char sign) {
     return take_sign(p, sign) || expected(p, (char[]){'\'', sign, '\'', 0});
 }
 
-/* Edits from one word to the other, where swapping two neighbours is one edit. */
-static size_t distance(span a, span b) {
-    enum { LONGEST = 24 };
-    if (a.len > LONGEST || b.len > LONGEST)
-        return LONGEST;
-    size_t d[LONGEST + 1][LONGEST + 1];
-    for (size_t i = 0; i <= a.len; i++) {
-        for (size_t j = 0; j <= b.len; j++) {
-            d[i][j] = i + j;
-            if (!i || !j)
-                continue;
-            uint8_t letter = ascii_lower(a.ptr[i - 1]);
-            size_t gap = MIN(d[i - 1][j], d[i][j - 1]) + 1;
-            d[i][j] = MIN(gap, d[i - 1][j - 1] + (letter != b.ptr[j - 1]));
-            if (i > 1 && j > 1 && letter == b.ptr[j - 2] &&
-                ascii_lower(a.ptr[i - 2]) == b.ptr[j - 1])
-                d[i][j] = MIN(d[i][j], d[i - 2][j - 2] + 1);
-        }
-    }
-    return d[a.len][b.len];
-}
-
 static bool unknown_type(const parser *p) {
-    const char *nearest = NULL;
-    size_t least = MIN(p->now.text.len / 2, 3) + 1;
-    for (size_t i = 0; i <= TYPE_STRUCT + COUNT(synonyms); i++) {
-        const char *name =
-            i <= TYPE_STRUCT ? type_name((type_kind)i) : synonyms[i - TYPE_STRUCT - 1].phrase;
-        size_t edits = distance(p->now.text, span_of(name));
-        if (edits < least) {
-            least = edits;
-            nearest = name;
-        }
-    }
-    if (nearest)
+    char *typed = text_from_span(shown(p->now));
+    suggestion nearest = {.typed = typed};
+    for (int kind = 0; kind <= TYPE_STRUCT; kind++)
+        suggest_offer(&nearest, type_name((type_kind)kind));
+    for (size_t i = 0; i < COUNT(synonyms); i++)
+        suggest_offer(&nearest, synonyms[i].phrase);
+    free(typed);
+    if (nearest.best)
         return fail(p->err, ERR_USAGE, "unknown type '%.*s': did you mean %s?",
-                    SPAN_ARG(shown(p->now)), nearest);
+                    SPAN_ARG(shown(p->now)), nearest.best);
     return fail(p->err, ERR_USAGE,
                 "unknown type '%.*s': the types are string, boolean, tinyint, smallint, int, "
                 "bigint, float, double, decimal, binary, date, timestamp, array, map and struct",
