@@ -13,13 +13,13 @@ static void plan_tap_init(parser *p, plan_tap *t, const parser_tap *tap, column 
         span key = tap->path.steps[i].key;
         if (n->op != OP_STRUCT || !key.ptr)
             break;
-        plan_node *field = plan_find(&p->plan, n, key);
-        if (field->op == OP_UNKNOWN && i + 1 == tap->path.count && tap->keeps_value) {
-            field = t->target;
-            field->depth = n->depth + 1;
-            plan_bind(&p->plan, n, key, field);
+        plan_node *child = plan_find(&p->plan, n, key);
+        if (child->op == OP_UNKNOWN && i + 1 == tap->path.count && tap->keeps_value) {
+            child = t->target;
+            child->depth = n->depth + 1;
+            plan_bind(&p->plan, n, key, child);
         }
-        n = *PUSH(t->fields, t->field_count) = field;
+        n = *PUSH(t->fields, t->field_count) = child;
     }
 }
 

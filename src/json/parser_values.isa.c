@@ -173,7 +173,7 @@ ALWAYS_INLINE bool hint_matches(const plan_hint *hint, const uint8_t *p) {
 
 typedef struct {
     const uint8_t *value; /* or the object's end; NULL if the text is broken */
-    plan_node *field;
+    plan_node *child;
 } member;
 
 /* Reads from after `{` or a value to the next value, when no hint matched. */
@@ -189,16 +189,16 @@ static NOINLINE member read_member(parser *ps, plan_node *n, plan_hint *hints,
         next.value = scan_key(hints == n->first ? p : skip_space(p + 1), &key, &has_escapes);
         if (!next.value)
             return next;
-        next.field = plan_find(&ps->plan, n, has_escapes ? parser_unescape_key(ps, key) : key);
+        next.child = plan_find(&ps->plan, n, has_escapes ? parser_unescape_key(ps, key) : key);
     }
-    plan_learn(n, hints, span_between(start, next.value), next.field);
+    plan_learn(n, hints, span_between(start, next.value), next.child);
     return next;
 }
 
 /* The last value wins, and the one before it goes to _extra. */
-static COLD void drop_earlier_value(parser *ps, plan_node *field, size_t slot) {
-    column_roll_back(field->column, slot, slot + 1);
-    parser_add_misfit(ps, field->value_start);
+static COLD void drop_earlier_value(parser *ps, plan_node *child, size_t slot) {
+    column_roll_back(child->column, slot, slot + 1);
+    parser_add_misfit(ps, child->value_start);
 }
 
 ALWAYS_INLINE const uint8_t *parse_members(parser *ps, plan_node *n, const uint8_t *p,
@@ -206,32 +206,32 @@ ALWAYS_INLINE const uint8_t *parse_members(parser *ps, plan_node *n, const uint8
     n->column->present[slot] = 1;
     p++;
     for (plan_hint *hints = n->first;;) {
-        plan_node *field;
+        plan_node *child;
         if (LIKELY(hint_matches(&hints[0], p))) {
-            field = hints[0].field;
+            child = hints[0].child;
             p += hints[0].len;
         } else if (hint_matches(&hints[1], p)) {
-            field = hints[1].field;
+            child = hints[1].child;
             p += hints[1].len;
         } else if (hint_matches(&hints[2], p)) {
-            field = hints[2].field;
+            child = hints[2].child;
             p += hints[2].len;
         } else {
             member next = read_member(ps, n, hints, p);
-            field = next.field;
+            child = next.child;
             p = next.value;
         }
-        if (!field)
+        if (!child)
             return p;
-        if (UNLIKELY(field->op == OP_UNKNOWN))
+        if (UNLIKELY(child->op == OP_UNKNOWN))
             p = skip_space(p);
-        else if (UNLIKELY(field->column->present[slot]))
-            drop_earlier_value(ps, field, slot);
-        field->value_start = p;
-        p = parse_value(ps, field, p, slot);
+        else if (UNLIKELY(child->column->present[slot]))
+            drop_earlier_value(ps, child, slot);
+        child->value_start = p;
+        p = parse_value(ps, child, p, slot);
         if (UNLIKELY(!p))
             return NULL;
-        hints = field->after;
+        hints = child->after;
     }
 }
 

@@ -58,23 +58,23 @@ static plan_node **entry_for(name_table *names, plan_node ***nodes, span name) {
     return number < count ? &(*nodes)[number] : PUSH(*nodes, count);
 }
 
-void plan_bind(plan *p, plan_node *parent, span key, plan_node *field) {
+void plan_bind(plan *p, plan_node *parent, span key, plan_node *child) {
     plan_keys *keys = &parent->keys;
     plan_node **exact = entry_for(&keys->exact, &keys->exact_nodes, key);
     if (!*exact || (*exact)->op == OP_UNKNOWN)
-        *exact = field;
+        *exact = child;
     plan_node **folded = entry_for(&keys->folded, &keys->folded_nodes, fold(p, key));
     if (!*folded)
-        *folded = field;
+        *folded = child;
 }
 
 static void add_fields(plan *p, plan_node *n, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        column *child = &n->column->children[i];
-        plan_node *field = plan_add_node(p, child, n->depth + 1);
-        plan_bind(p, n, field_key(child->type), field);
+        column *c = &n->column->children[i];
+        plan_node *child = plan_add_node(p, c, n->depth + 1);
+        plan_bind(p, n, field_key(c->type), child);
         /* Each slot takes a byte in every field, but a value only in those that it fills. */
-        n->slot_bytes += field->op == OP_STRUCT ? field->slot_bytes : 1;
+        n->slot_bytes += child->op == OP_STRUCT ? child->slot_bytes : 1;
     }
 }
 
@@ -118,18 +118,18 @@ plan_node *plan_find(plan *p, plan_node *parent, span key) {
         return keys->exact_nodes[number];
 
     number = names_find(&keys->folded, fold(p, key));
-    plan_node *field = number == NAME_MISSING ? NULL : keys->folded_nodes[number];
+    plan_node *child = number == NAME_MISSING ? NULL : keys->folded_nodes[number];
     if (p->spellings_left && key.len <= MAX_SPELLING_BYTES) {
         p->spellings_left--;
-        field = field ? field : new_node(p, NULL, parent->depth + 1);
-        *entry_for(&keys->exact, &keys->exact_nodes, key) = field;
+        child = child ? child : new_node(p, NULL, parent->depth + 1);
+        *entry_for(&keys->exact, &keys->exact_nodes, key) = child;
     }
-    if (!field && !keys->overflow)
+    if (!child && !keys->overflow)
         keys->overflow = new_node(p, NULL, parent->depth + 1);
-    return field ? field : keys->overflow;
+    return child ? child : keys->overflow;
 }
 
-void plan_learn(plan_node *parent, plan_hint *hints, span text, plan_node *field) {
+void plan_learn(plan_node *parent, plan_hint *hints, span text, plan_node *child) {
     if (text.len > sizeof hints->text)
         return;
     /* Take the first unused hint, so that the usual case is tried first. */
@@ -140,5 +140,5 @@ void plan_learn(plan_node *parent, plan_hint *hints, span text, plan_node *field
     memcpy(hint->text, text.ptr, sizeof hint->text);
     hint->len = (uint8_t)text.len;
     hint->mask = ((uint64_t)1 << text.len) - 1;
-    hint->field = field;
+    hint->child = child;
 }

@@ -28,7 +28,7 @@ typedef struct {
     _Alignas(64) uint8_t text[47];
     uint8_t len;
     uint64_t mask;    /* the first `len` bits */
-    plan_node *field; /* NULL when the text closes the object */
+    plan_node *child; /* NULL when the text closes the object */
 } plan_hint;
 
 enum { HINTS = 3 };
@@ -76,8 +76,8 @@ plan_node *plan_add_node(plan *p, column *c, int depth);
 /* The field of a struct that an unescaped key fills; one with OP_UNKNOWN if there is none. */
 plan_node *plan_find(plan *p, plan_node *parent, span key);
 
-/* Makes `field` the one that `key` fills, in place of OP_UNKNOWN. */
-void plan_bind(plan *p, plan_node *parent, span key, plan_node *field);
+/* Makes `child` the one that `key` fills, in place of OP_UNKNOWN. */
+void plan_bind(plan *p, plan_node *parent, span key, plan_node *child);
 
-/* Remembers that `text`, which is padded, led from `hints`' owner to `field`. */
-void plan_learn(plan_node *parent, plan_hint *hints, span text, plan_node *field);
+/* Remembers that `text`, which is padded, led from `hints`' owner to `child`. */
+void plan_learn(plan_node *parent, plan_hint *hints, span text, plan_node *child);
