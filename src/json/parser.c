@@ -36,7 +36,7 @@ parser *parser_new(const parser_options *options) {
         for (size_t i = 0; i < options->tap_count; i++)
             if (options->taps[i].keeps_value == keeps_value)
                 plan_tap_init(p, &p->taps[i], &options->taps[i], p->extra + 1 + i);
-    p->max_rows = MIN(MAX_BATCH_ROWS, 1 + BATCH_BYTES / p->plan.root->slot_bytes);
+    p->max_rows = MIN(MAX_BATCH_ROWS, 1 + BATCH_BYTES / MAX(p->plan.root->slot_bytes, 1));
     return p;
 }
 
