@@ -2,26 +2,6 @@
 
 #include "base/memory.h"
 
-size_t value_width(type_kind kind) {
-    switch (kind) {
-    case TYPE_STRUCT:
-        return 0;
-    case TYPE_BOOLEAN:
-        return 1;
-    case TYPE_BIGINT:
-    case TYPE_DOUBLE:
-    case TYPE_TIMESTAMP:
-        return 8;
-    case TYPE_DECIMAL:
-        return sizeof(int128);
-    case TYPE_STRING:
-    case TYPE_BINARY:
-        return sizeof(span);
-    default:
-        return 4;
-    }
-}
-
 static void column_init(column *c, const field *type) {
     *c = (column){.type = type,
                   .present = allocate_zeroed(PADDING, 1),

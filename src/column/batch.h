@@ -39,7 +39,25 @@ typedef struct {
 } batch;
 
 /* The bytes in one element of `values`. */
-size_t value_width(type_kind kind);
+static inline size_t value_width(type_kind kind) {
+    switch (kind) {
+    case TYPE_STRUCT:
+        return 0;
+    case TYPE_BOOLEAN:
+        return 1;
+    case TYPE_BIGINT:
+    case TYPE_DOUBLE:
+    case TYPE_TIMESTAMP:
+        return 8;
+    case TYPE_DECIMAL:
+        return sizeof(int128);
+    case TYPE_STRING:
+    case TYPE_BINARY:
+        return sizeof(span);
+    default:
+        return 4;
+    }
+}
 
 /* `schema` must outlive the batch. */
 void batch_init(batch *b, const field *schema);

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "schema/field.h"
-
-#define NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
+#include "convert/hive_path.h"
 
 /* As the user gave them, which is also how a table stores them. */
 typedef struct {
@@ -15,3 +13,29 @@ typedef struct {
 
 /* Checks the options' syntax, types and jq programs. Errors are ERR_USAGE. */
 MUST_USE bool partition_options_check(const partition_options *options, error *err);
+
+enum { MAX_PARTITION_RULES = 10 };
+
+typedef enum { UNIT_NONE, UNIT_MONTH, UNIT_DAY, UNIT_HOUR } time_unit;
+
+/* One option, read. */
+typedef struct {
+    char *name;    /* FIELD or NAME */
+    char *program; /* JQ; NULL for a FIELD */
+    field type;    /* TYPE, or else string */
+    bool has_type;
+    time_unit unit; /* of --partition-time */
+} partition_rule;
+
+typedef struct {
+    partition_rule *items; /* in the order of the folders: time comes last */
+    size_t count;
+} partition_rules;
+
+/* Errors are ERR_USAGE. Free the rules, whatever the result. */
+MUST_USE bool partition_rules_parse(const partition_options *options, partition_rules *out,
+                                    error *err);
+void partition_rules_free(partition_rules *rules);
+
+/* "year", "month", "day" and "hour": a unit has the first `unit + 1` of them. */
+extern const char *const time_folder_names[4];

@@ -1,0 +1,254 @@
+#include "convert/file_set.h"
+
+#include "base/memory.h"
+#include "base/names.h"
+#include "base/threads.h"
+#include "base/units.h"
+
+/* Past this many files, one sync of the file system is quicker than one for each. */
+enum { MAX_SINGLE_SYNCS = 16, BYTES_PER_PARTITION = 512 };
+
+typedef struct open_file {
+    staged_file staged;
+    placed_block *blocks;
+    size_t block_count, notes_bytes;
+    uint64_t end; /* of the blocks */
+    /* The footer to put at `end` if the last column turns out to be needed. */
+    uint64_t spare_footer_offset, spare_footer_len;
+} open_file;
+
+struct file_set {
+    file_set_options options;
+    buf header;
+    atomic_bool needs_last_column, is_settled;
+
+    pthread_mutex_t lock; /* over all below */
+    name_table partitions;
+    open_file **current; /* by partition */
+    open_file **files;
+    size_t file_count, notes_bytes;
+    file spare_footers;
+    uint64_t spare_footers_len;
+};
+
+file_set *file_set_new(const file_set_options *options) {
+    file_set *s = NEW(file_set);
+    s->options = *options;
+    s->needs_last_column =
+        !options->last_column_is_optional || options->encoding->schema->child_count == 1;
+    options->format->header(options->encoding, &s->header);
+    pthread_mutex_init(&s->lock, NULL);
+    names_add(&s->partitions, SPAN(""));
+    s->current = NEW(open_file *);
+    return s;
+}
+
+static void forget_blocks(open_file *f) {
+    for (size_t i = 0; i < f->block_count; i++)
+        free((void *)f->blocks[i].notes.ptr);
+    free(f->blocks);
+    f->blocks = NULL;
+    f->block_count = 0;
+}
+
+void file_set_free(file_set *s) {
+    for (size_t i = 0; i < s->file_count; i++) {
+        forget_blocks(s->files[i]);
+        free(s->files[i]->staged.path);
+        free(s->files[i]->staged.key);
+        free(s->files[i]);
+    }
+    free(s->files);
+    free(s->current);
+    names_free(&s->partitions);
+    buf_free(&s->header);
+    file_close(&s->spare_footers);
+    pthread_mutex_destroy(&s->lock);
+    free(s);
+}
+
+bool file_set_partition(file_set *s, span folders, uint32_t *partition, error *err) {
+    size_t limit = s->options.memory / BYTES_PER_PARTITION;
+    pthread_mutex_lock(&s->lock);
+    size_t count = s->partitions.count;
+    *partition = (uint32_t)names_add(&s->partitions, folders);
+    if (*partition == count)
+        (void)PUSH(s->current, count);
+    pthread_mutex_unlock(&s->lock);
+    return *partition <= limit ||
+           fail(err, ERR_INPUT,
+                "the input has more than %s partitions: choose a key with fewer values, or raise "
+                "--memory",
+                count_text(limit).text);
+}
+
+size_t file_set_partition_count(file_set *s) {
+    pthread_mutex_lock(&s->lock);
+    size_t count = s->partitions.count;
+    pthread_mutex_unlock(&s->lock);
+    return count;
+}
+
+static open_file *add_file(file_set *s, uint32_t partition) {
+    const staging *to = s->options.to;
+    span folders = s->partitions.names[partition];
+    open_file *f = NEW(open_file);
+    char *key = text_format("%.*spart-%s-%05zu%s", SPAN_ARG(folders), to->run_id, s->file_count,
+                            s->options.format->extension);
+    const char *name = to->layout == LAYOUT_FOLDERS ? key : key + folders.len;
+    f->staged = (staged_file){text_format("%s/%s", to->folder, name), key, folders.len, 0, 0};
+    f->end = s->header.len;
+    *PUSH(s->files, s->file_count) = f;
+    return f;
+}
+
+block_place file_set_reserve(file_set *s, uint32_t partition, const block *b) {
+    span notes = {(const uint8_t *)text_from_span(b->notes), b->notes.len};
+    size_t notes_bytes = notes.len + 2 * sizeof(placed_block);
+    pthread_mutex_lock(&s->lock);
+    block_place place = {.file = s->current[partition], .is_first = !s->current[partition]};
+    open_file *f = place.file = place.is_first ? add_file(s, partition) : place.file;
+    place.offset = f->end;
+    *PUSH(f->blocks, f->block_count) = (placed_block){f->end, notes};
+    f->end += b->bytes;
+    f->staged.rows += b->rows;
+    f->notes_bytes += notes_bytes;
+    s->notes_bytes += notes_bytes;
+    place.is_last = s->options.to->layout != LAYOUT_ONE_FILE &&
+                    (f->end >= s->options.file_bytes || s->notes_bytes > s->options.memory / 2);
+    s->current[partition] = place.is_last ? NULL : f;
+    pthread_mutex_unlock(&s->lock);
+    return place;
+}
+
+/* Files are opened for each write, since there may be more of them than descriptors. */
+static bool open_staged(const open_file *f, file *out, error *err) {
+    if (file_open(out, f->staged.path, O_WRONLY | O_CREAT, err))
+        return true;
+    char *folder = path_parent(f->staged.path);
+    bool ok = err->code == ERR_NOT_FOUND && folder_make(folder, err) &&
+              file_open(out, f->staged.path, O_WRONLY | O_CREAT, err);
+    free(folder);
+    return ok;
+}
+
+static buf make_footer(const file_set *s, const open_file *f, bool with_last_column) {
+    const format_options *encoding = s->options.encoding;
+    buf footer = {0};
+    s->options.format->footer(encoding, encoding->schema->child_count - !with_last_column,
+                              f->blocks, f->block_count, f->end, &footer);
+    return footer;
+}
+
+static bool keep_spare_footer(file_set *s, open_file *f, error *err) {
+    buf footer = make_footer(s, f, true);
+    pthread_mutex_lock(&s->lock);
+    f->spare_footer_offset = s->spare_footers_len;
+    f->spare_footer_len = footer.len;
+    s->spare_footers_len += footer.len;
+    bool ok = (s->spare_footers.path ||
+               file_open_scratch(&s->spare_footers, s->options.to->folder, err)) &&
+              file_write(&s->spare_footers, buf_span(&footer), f->spare_footer_offset, err);
+    pthread_mutex_unlock(&s->lock);
+    buf_free(&footer);
+    return ok;
+}
+
+static bool write_footer(file_set *s, open_file *f, const file *out, error *err) {
+    bool is_settled = s->is_settled, with_last_column = s->needs_last_column;
+    buf footer = make_footer(s, f, with_last_column);
+    f->staged.bytes = f->end + footer.len;
+    bool ok = file_write(out, buf_span(&footer), f->end, err) &&
+              (with_last_column || is_settled || keep_spare_footer(s, f, err));
+    buf_free(&footer);
+    forget_blocks(f);
+    pthread_mutex_lock(&s->lock);
+    s->notes_bytes -= f->notes_bytes;
+    pthread_mutex_unlock(&s->lock);
+    return ok;
+}
+
+bool file_set_write(file_set *s, block_place place, const block *b, error *err) {
+    file out = {0};
+    bool ok = open_staged(place.file, &out, err) &&
+              (!place.is_first || file_write(&out, buf_span(&s->header), 0, err)) &&
+              file_write_parts(&out, b->parts, b->part_count, place.offset, err) &&
+              (!place.is_last || write_footer(s, place.file, &out, err));
+    if (ok && b->bytes > 64 * KIB)
+        file_start_writeback(&out, place.offset, b->bytes);
+    file_close(&out);
+    return ok;
+}
+
+void file_set_need_last_column(file_set *s) {
+    s->needs_last_column = true;
+}
+
+void file_set_settle_columns(file_set *s) {
+    s->is_settled = true;
+}
+
+bool file_set_close_partition(file_set *s, uint32_t partition, error *err) {
+    open_file *f = s->current[partition];
+    s->current[partition] = NULL;
+    return !f || file_set_write(s, (block_place){f, f->end, .is_last = true}, &(block){0}, err);
+}
+
+static bool use_spare_footer(file_set *s, open_file *f, error *err) {
+    size_t len = f->spare_footer_len;
+    uint8_t *footer = allocate(len);
+    file out = {0};
+    f->staged.bytes = f->end + len;
+    bool ok = file_read(&s->spare_footers, footer, len, f->spare_footer_offset, err) &&
+              open_staged(f, &out, err) && file_write(&out, (span){footer, len}, f->end, err);
+    file_close(&out);
+    free(footer);
+    return ok;
+}
+
+/* The file, and each folder on its way up to the staging folder. */
+static bool sync_staged(const file_set *s, const staged_file *f, error *err) {
+    char *path = text_copy(f->path);
+    size_t root_len = strlen(s->options.to->folder);
+    bool ok = path_sync(path, err);
+    /* A single file is moved out of its folder, so only its bytes matter. */
+    while (ok && s->options.to->layout != LAYOUT_ONE_FILE && strlen(path) > root_len) {
+        *strrchr(path, '/') = 0;
+        ok = path_sync(path, err);
+    }
+    free(path);
+    return ok;
+}
+
+bool file_set_finish(file_set *s, convert_result *result, error *err) {
+    bool ok = true;
+    if (!s->file_count && s->options.to->layout != LAYOUT_FLAT) {
+        open_file *f = add_file(s, 0);
+        ok = file_set_write(s, (block_place){f, f->end, true, true}, &(block){0}, err);
+    }
+    for (size_t i = 0; ok && s->needs_last_column && i < s->file_count; i++)
+        ok = !s->files[i]->spare_footer_len || use_spare_footer(s, s->files[i], err);
+    file_close(&s->spare_footers);
+    if (s->file_count > MAX_SINGLE_SYNCS)
+        ok = ok && path_sync_file_system(s->options.to->folder, err);
+    for (size_t i = 0; ok && i < s->file_count; i++) {
+        staged_file *f = &s->files[i]->staged;
+        ok = s->file_count > MAX_SINGLE_SYNCS || sync_staged(s, f, err);
+        result->rows += f->rows;
+        result->bytes_out += f->bytes;
+        *PUSH(result->files, result->file_count) = *f;
+        *f = (staged_file){0};
+    }
+    return ok;
+}
+
+bool file_set_discard(file_set *s, error *err) {
+    bool ok = true;
+    size_t root_len = strlen(s->options.to->folder) + 1;
+    for (size_t i = 0; ok && i < s->file_count; i++) {
+        char *path = s->files[i]->staged.path;
+        path[root_len + strcspn(path + root_len, "/")] = 0;
+        ok = path_remove(path, err);
+    }
+    return ok;
+}

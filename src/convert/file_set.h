@@ -1,0 +1,50 @@
+/* file_set.h: the files of one run. Any thread appends blocks to a partition; the set opens the
+ * partition's file, starts another at the target size, and writes the footers. */
+#pragma once
+
+#include "convert/convert.h"
+
+typedef struct file_set file_set;
+
+typedef struct {
+    const staging *to;
+    const format *format;
+    const format_options *encoding;
+    uint64_t file_bytes;
+    size_t memory; /* for the notes that footers need, and for the partitions themselves */
+    /* The last column is left out of every file, unless file_set_need_last_column is called. */
+    bool last_column_is_optional;
+} file_set_options;
+
+/* Partition 0 is the staging folder itself. */
+file_set *file_set_new(const file_set_options *options);
+void file_set_free(file_set *s);
+
+/* Numbers a partition by its folders, such as `year=2024/month=12/`. Fails past the limit. */
+MUST_USE bool file_set_partition(file_set *s, span folders, uint32_t *partition, error *err);
+size_t file_set_partition_count(file_set *s);
+
+/* Reserves the block's place. The order of these calls is the order in the file. */
+typedef struct {
+    struct open_file *file;
+    uint64_t offset;
+    bool is_first, is_last;
+} block_place;
+block_place file_set_reserve(file_set *s, uint32_t partition, const block *b);
+
+/* Writes a block that has rows to its place; several threads may at once. */
+MUST_USE bool file_set_write(file_set *s, block_place place, const block *b, error *err);
+
+void file_set_need_last_column(file_set *s);
+
+/* Says that no more rows will be parsed, so it is known whether the last column is needed. */
+void file_set_settle_columns(file_set *s);
+
+/* Ends the partition's file, once no more blocks will come for it. */
+MUST_USE bool file_set_close_partition(file_set *s, uint32_t partition, error *err);
+
+/* Once every partition is closed: makes the files durable, and lists them in `result`. */
+MUST_USE bool file_set_finish(file_set *s, convert_result *result, error *err);
+
+/* Removes all that was written. */
+MUST_USE bool file_set_discard(file_set *s, error *err);

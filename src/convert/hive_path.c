@@ -1,0 +1,57 @@
+#include "convert/hive_path.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+
+static bool needs_escape(uint8_t c) {
+    return c < 0x20 || c == 0x7F || strchr("\"#%'*/:=?\\{[]^", c);
+}
+
+/* Readers take these for NULL, unless a letter is escaped. */
+static bool looks_null(span text) {
+    return span_equal_fold(text, SPAN("null")) || span_equal_fold(text, SPAN(NULL_PARTITION));
+}
+
+static void add_escaped(buf *out, span text, bool escapes_first) {
+    for (size_t i = 0; i < text.len; i++) {
+        if (needs_escape(text.ptr[i]) || (i == 0 && escapes_first))
+            buf_printf(out, "%%%02X", text.ptr[i]);
+        else
+            buf_add_byte(out, text.ptr[i]);
+    }
+}
+
+void hive_add_folder(buf *out, const char *name, span value) {
+    add_escaped(out, span_of(name), false);
+    buf_add_byte(out, '=');
+    if (value.ptr)
+        add_escaped(out, value, looks_null(value));
+    else
+        buf_add_text(out, NULL_PARTITION);
+    buf_add_byte(out, '/');
+}
+
+bool hive_can_hold(const field *key, span text) {
+    if (text.len == 0 || text.len > NAME_MAX)
+        return false;
+    if (3 * (strlen(key->name) + text.len) < NAME_MAX)
+        return true;
+    buf folder = {0};
+    hive_add_folder(&folder, key->name, text);
+    bool fits = folder.len - 1 <= NAME_MAX;
+    buf_free(&folder);
+    return fits;
+}
+
+void hive_unescape(span escaped, buf *out) {
+    for (size_t i = 0; i < escaped.len; i++) {
+        const uint8_t *p = escaped.ptr + i;
+        if (*p == '%' && i + 2 < escaped.len && isxdigit(p[1]) && isxdigit(p[2])) {
+            buf_add_byte(out, (uint8_t)strtol((const char[]){(char)p[1], (char)p[2], 0}, NULL, 16));
+            i += 2;
+        } else {
+            buf_add_byte(out, *p);
+        }
+    }
+}

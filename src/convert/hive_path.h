@@ -1,0 +1,17 @@
+/* hive_path.h: partition values as folder names, `NAME=value/`. */
+#pragma once
+
+#include "base/buf.h"
+#include "schema/field.h"
+
+#define NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
+
+/* Appends `NAME=value/`. A NULL `value.ptr` is NULL. The text can never leave its folder, and is
+ * never read back as NULL. */
+void hive_add_folder(buf *out, const char *name, span value);
+
+/* Whether the text can name a folder: it is neither empty nor too long. */
+bool hive_can_hold(const field *key, span text);
+
+/* Appends the text that a name or value stands for. */
+void hive_unescape(span escaped, buf *out);

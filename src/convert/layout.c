@@ -1,0 +1,144 @@
+#include "convert/layout.h"
+
+#include "base/memory.h"
+#include "schema/naming.h"
+
+/* Users name a field by its column or by its key. */
+static const field *find_field(const field *parent, span name) {
+    const field *found = NULL;
+    for (size_t i = 0; parent->kind == TYPE_STRUCT && i < parent->child_count; i++) {
+        const field *child = &parent->children[i];
+        if (span_equal(field_key(child), name) || span_equal(span_of(child->name), name))
+            return child;
+        if (!found && (span_equal_fold(field_key(child), name) ||
+                       span_equal_fold(span_of(child->name), name)))
+            found = child;
+    }
+    return found;
+}
+
+/* FIELD is a column, or else a path with dots. Returns the field at its end, if there is one. */
+static const field *resolve_field(const field *schema, const char *name, json_path *path) {
+    const field *found = schema;
+    for (span rest = span_of(name); rest.ptr;) {
+        const uint8_t *dot = found && find_field(found, rest) ? NULL : memchr(rest.ptr, '.', rest.len);
+        span step = dot ? span_between(rest.ptr, dot) : rest;
+        found = found ? find_field(found, step) : NULL;
+        PUSH(path->steps, path->count)->key = found ? field_key(found) : step;
+        rest = dot ? span_between(dot + 1, rest.ptr + rest.len) : (span){0};
+    }
+    return found;
+}
+
+/* FIELD itself, or NAME=.NAME. */
+static bool moves_field(const partition_rule *rule) {
+    return !rule->unit && (!rule->program || (rule->program[0] == '.' &&
+                                              strcmp(rule->program + 1, rule->name) == 0));
+}
+
+const field *layout_moved_field(const field *schema, const partition_rule *rule) {
+    return moves_field(rule) ? find_field(schema, span_of(rule->name)) : NULL;
+}
+
+/* A table must remember the type of a partition field that its first records lacked. */
+static void add_missing_field(layout *l, const partition_rule *rule, layout_options options) {
+    if (!moves_field(rule) || strchr(rule->name, '.') || layout_moved_field(&l->records, rule))
+        return;
+    field *added = field_add(&l->records, rule->name, TYPE_STRING);
+    added->origin = options.is_guess ? ORIGIN_UNTYPED : ORIGIN_SETTLED;
+}
+
+static bool add_key(layout *l, const partition_rule *rule, layout_options options, field *columns,
+                    error *err) {
+    layout_key *key = PUSH(l->keys, l->key_count);
+    const field *moved = layout_moved_field(&l->records, rule), *origin = NULL;
+    if (!rule->program || moved)
+        origin = resolve_field(&l->records, rule->name, &key->tap.path);
+    else if (!path_from_jq(rule->program, &key->tap.path))
+        key->program = rule->program;
+    key->unit = rule->unit;
+    key->tap.keeps_value = moved || (options.is_closed && !rule->unit);
+
+    const field *type = origin && !rule->program && !rule->has_type ? origin : &rule->type;
+    if (type_is_nested(type->kind) || type->kind == TYPE_BINARY)
+        return fail(err, ERR_USAGE,
+                    "--partition-by %s: its values cannot name folders; choose a field inside it, "
+                    "as in NAME=.%s.id",
+                    rule->name, rule->name);
+    char *name = text_copy(moved ? moved->name : rule->name);
+    if (!moved && (options.for_table || !rule->program))
+        name_make_hive_safe(name);
+    field *c = field_add(columns, name, type->kind);
+    free(name);
+    c->precision = type->precision;
+    c->scale = type->scale;
+    c->origin = type->origin;
+    key->tap.accepts = type->kind == TYPE_STRING ? hive_can_hold : NULL;
+
+    for (size_t i = 0; rule->unit && i <= rule->unit; i++)
+        field_add(&l->folders, time_folder_names[i], TYPE_STRING);
+    if (!rule->unit)
+        field_add_copy(&l->folders, c);
+    return true;
+}
+
+static bool is_moved(const layout *l, const partition_rules *rules, const field *f) {
+    for (size_t i = 0; i < rules->count; i++)
+        if (layout_moved_field(&l->records, &rules->items[i]) == f)
+            return true;
+    return false;
+}
+
+static void rename_if_taken(layout *l, field *f) {
+    if (!field_find(&l->folders, f->name))
+        return;
+    for (unsigned number = 2;; number++) {
+        char *name = text_format("%s_%u", f->name, number);
+        bool is_free = !field_find(&l->folders, name) && !field_find(&l->records, name);
+        if (is_free)
+            field_rename(f, name);
+        free(name);
+        if (is_free)
+            return;
+    }
+}
+
+/* Above any number that schema_assign_ids reaches, so that it is the same in every version. */
+enum { EXTRA_FIELD_ID = 1 << 30 };
+
+bool layout_init(layout *l, const field *schema, const partition_rules *rules,
+                 layout_options options, error *err) {
+    const field empty = {.kind = TYPE_STRUCT};
+    *l = (layout){.records = field_copy(schema), .files = empty, .folders = empty};
+    for (size_t i = 0; i < rules->count; i++)
+        add_missing_field(l, &rules->items[i], options);
+    schema_assign_ids(&l->records);
+
+    field key_columns = empty;
+    bool ok = true;
+    for (size_t i = 0; ok && i < rules->count; i++)
+        ok = add_key(l, &rules->items[i], options, &key_columns, err);
+    for (size_t i = 0; i < l->records.child_count; i++) {
+        field *f = &l->records.children[i];
+        if (is_moved(l, rules, f))
+            continue;
+        rename_if_taken(l, f);
+        field_add_copy(&l->files, f);
+    }
+    field_add(&l->files, EXTRA_COLUMN, TYPE_STRING)->id = EXTRA_FIELD_ID;
+    l->batches = field_copy(&l->files);
+    for (size_t i = 0; i < key_columns.child_count; i++)
+        field_add_copy(&l->batches, &key_columns.children[i]);
+    field_free(&key_columns);
+    return ok;
+}
+
+void layout_free(layout *l) {
+    for (size_t i = 0; i < l->key_count; i++)
+        free(l->keys[i].tap.path.steps);
+    free(l->keys);
+    field_free(&l->records);
+    field_free(&l->files);
+    field_free(&l->folders);
+    field_free(&l->batches);
+}

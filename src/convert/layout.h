@@ -1,0 +1,35 @@
+/* layout.h: where each field of the records goes: into the files, or into folder names. */
+#pragma once
+
+#include "convert/partitioning.h"
+#include "json/parser.h"
+
+/* Where one column of partition values comes from. */
+typedef struct {
+    parser_tap tap;      /* lacks `compute`, which each thread supplies */
+    const char *program; /* for libjq; NULL if the tap has a path */
+    time_unit unit;
+} layout_key;
+
+typedef struct {
+    field records; /* the schema given, with ids, and without names that clash with folders */
+    field files;   /* `records` without the partition fields, then _extra */
+    field folders; /* a column for each level */
+    field batches; /* `files`, then a column for each key */
+    layout_key *keys;
+    size_t key_count;
+} layout;
+
+typedef struct {
+    bool is_guess;  /* a partition field that the schema lacks may yet turn up */
+    bool is_closed; /* no field will be added to the schema */
+    bool for_table;
+} layout_options;
+
+/* `rules` must outlive the layout. Free it, whatever the result. */
+MUST_USE bool layout_init(layout *l, const field *schema, const partition_rules *rules,
+                          layout_options options, error *err);
+void layout_free(layout *l);
+
+/* The top-level column that a rule moves into a folder name; or NULL. */
+const field *layout_moved_field(const field *schema, const partition_rule *rule);

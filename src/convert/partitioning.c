@@ -1,0 +1,115 @@
+#include "convert/partitioning.h"
+
+#include "base/memory.h"
+#include "convert/jq_program.h"
+#include "json/path.h"
+#include "schema/text.h"
+
+enum { MAX_KEY_NAME_BYTES = 64 };
+
+const char *const time_folder_names[4] = {"year", "month", "day", "hour"};
+
+static char *trimmed(const char *start, size_t len) {
+    for (; len && *start == ' '; len--)
+        start++;
+    while (len && start[len - 1] == ' ')
+        len--;
+    return text_from_span((span){(const uint8_t *)start, len});
+}
+
+static bool check_program(const char *text, error *err) {
+    json_path path;
+    bool is_path = path_from_jq(text, &path);
+    free(path.steps);
+    if (is_path)
+        return true;
+    jq_program *program = jq_program_new(text, err);
+    bool ok = program != NULL;
+    jq_program_free(program);
+    return ok;
+}
+
+static bool parse_by(const char *text, partition_rule *rule, error *err) {
+    size_t head = strcspn(text, "="), name_len = strcspn(text, ":=");
+    /* `.country` is how jq users write the field country. */
+    size_t dot = *text == '.' && !text[head];
+    rule->name = trimmed(text + dot, name_len - dot);
+    rule->has_type = name_len < head;
+    if (text[head])
+        rule->program = trimmed(text + head + 1, strlen(text + head + 1));
+    if (!*rule->name || (rule->program && !*rule->program))
+        return fail(err, ERR_USAGE, "expected FIELD or NAME[:TYPE]=JQ");
+    if (strlen(rule->name) > MAX_KEY_NAME_BYTES)
+        return fail(err, ERR_USAGE, "the name is longer than %d bytes", MAX_KEY_NAME_BYTES);
+    span type = {(const uint8_t *)text + name_len + 1, head - name_len - 1};
+    if (rule->has_type && !type_parse(type, &rule->type, err))
+        return false;
+    if (type_is_nested(rule->type.kind) || rule->type.kind == TYPE_BINARY)
+        return fail(err, ERR_USAGE, "that type cannot name a folder");
+    return !rule->program || check_program(rule->program, err);
+}
+
+static bool parse_time(const char *text, partition_rule *rule, error *err) {
+    const char *colon = strrchr(text, ':');
+    for (time_unit unit = UNIT_MONTH; colon && unit <= UNIT_HOUR; unit++)
+        if (span_equal_fold(span_of(colon + 1), span_of(time_folder_names[unit])))
+            rule->unit = unit;
+    if (!rule->unit || colon == text)
+        return fail(err, ERR_USAGE, "expected FIELD:month, FIELD:day or FIELD:hour");
+    rule->name = trimmed(text, (size_t)(colon - text));
+    rule->type.kind = TYPE_TIMESTAMP;
+    rule->has_type = true;
+    if (*rule->name == '.')
+        rule->program = text_copy(rule->name);
+    return !rule->program || check_program(rule->program, err);
+}
+
+static bool names_folder(const partition_rule *rule, span name) {
+    for (size_t i = 0; rule->unit && i <= rule->unit; i++)
+        if (span_equal_fold(name, span_of(time_folder_names[i])))
+            return true;
+    return !rule->unit && span_equal_fold(name, span_of(rule->name));
+}
+
+static bool check_names(const partition_rules *rules, error *err) {
+    for (size_t i = 0; i < rules->count && !rules->items[i].unit; i++) {
+        span name = span_of(rules->items[i].name);
+        bool is_taken = span_equal_fold(name, SPAN(EXTRA_COLUMN));
+        for (size_t later = i + 1; later < rules->count; later++)
+            is_taken |= names_folder(&rules->items[later], name);
+        if (is_taken)
+            return fail(err, ERR_USAGE, "--partition-by %.*s: another column has that name",
+                        SPAN_ARG(name));
+    }
+    return true;
+}
+
+bool partition_rules_parse(const partition_options *options, partition_rules *out, error *err) {
+    *out = (partition_rules){0};
+    if (options->by_count > MAX_PARTITION_RULES)
+        return fail(err, ERR_USAGE, "--partition-by can be given %d times at most",
+                    MAX_PARTITION_RULES);
+    for (size_t i = 0; i < options->by_count; i++)
+        if (!parse_by(options->by[i], PUSH(out->items, out->count), err))
+            return wrap(err, "--partition-by %s", options->by[i]);
+    if (options->time && !parse_time(options->time, PUSH(out->items, out->count), err))
+        return wrap(err, "--partition-time %s", options->time);
+    return check_names(out, err);
+}
+
+void partition_rules_free(partition_rules *rules) {
+    for (size_t i = 0; i < rules->count; i++) {
+        free(rules->items[i].name);
+        free(rules->items[i].program);
+        field_free(&rules->items[i].type);
+    }
+    free(rules->items);
+    *rules = (partition_rules){0};
+}
+
+bool partition_options_check(const partition_options *options, error *err) {
+    partition_rules rules;
+    bool ok = partition_rules_parse(options, &rules, err);
+    partition_rules_free(&rules);
+    return ok;
+}

@@ -1,0 +1,244 @@
+#include "convert/write_pass.h"
+
+#include "base/memory.h"
+#include "convert/jq_program.h"
+#include "convert/rejects.h"
+#include "convert/router.h"
+#include "convert/row_writer.h"
+#include "convert/tally.h"
+
+#define DEFAULT_FILE_BYTES (256 * MIB)
+#define LARGEST_BLOCK (128 * MIB)
+
+/* The parts of a pass that lie after the parser. It must not move once set up. */
+typedef struct {
+    crew crew;
+    format_options encoding;
+    row_writer_options writing;
+    row_writer **writers;
+    size_t writer_count;
+    atomic_uint next_partition;
+} output;
+
+static void output_init(output *o, const field *schema, const convert_options *options,
+                        const staging *to, size_t threads, bool last_column_is_optional) {
+    uint64_t file_bytes = options->file_bytes ? options->file_bytes : DEFAULT_FILE_BYTES;
+    size_t share = options->memory / options->threads;
+    size_t block_memory = MIN(share / 5, LARGEST_BLOCK);
+    bool is_one_file = to->layout == LAYOUT_ONE_FILE;
+    *o = (output){.encoding = {schema, options->compression},
+                  .writers = NEW_ARRAY(row_writer *, threads),
+                  .writer_count = threads};
+    o->writing = (row_writer_options){
+        .crew = &o->crew,
+        .files = file_set_new(&(file_set_options){to, options->format, &o->encoding, file_bytes,
+                                                  options->memory / 8, last_column_is_optional}),
+        .format = options->format,
+        .encoding = &o->encoding,
+        .scratch_folder = to->folder,
+        .block_memory = is_one_file ? block_memory : MIN(block_memory, file_bytes),
+        .pool_memory = share / 4,
+        .is_ordered = is_one_file};
+    for (size_t i = 0; i < threads; i++) {
+        o->writers[i] = allocate_aligned(_Alignof(row_writer), sizeof(row_writer));
+        row_writer_init(o->writers[i], &o->writing);
+    }
+}
+
+static void finish_partitions(void *context, size_t index) {
+    output *o = context;
+    size_t count = file_set_partition_count(o->writing.files);
+    error err;
+    for (uint32_t partition; (partition = o->next_partition++) < count;) {
+        if (!crew_go_on(&o->crew, &err) ||
+            !row_writer_finish_partition(o->writers[index], o->writers, o->writer_count, partition,
+                                         &err)) {
+            crew_fail(&o->crew, &err);
+            return;
+        }
+    }
+}
+
+/* Ends the crew. */
+static bool output_finish(output *o, convert_result *result, error *err) {
+    file_set *files = o->writing.files;
+    file_set_settle_columns(files);
+    if (!o->crew.has_failed)
+        run_on_threads(MIN(o->writer_count, file_set_partition_count(files)), finish_partitions, o);
+    for (size_t i = 0; i < o->writer_count; i++) {
+        row_writer_free(o->writers[i]);
+        free(o->writers[i]);
+    }
+    free(o->writers);
+    return crew_finish(&o->crew, err) && file_set_finish(files, result, err);
+}
+
+bool write_batches(batch_source *from, const field *schema, const convert_options *options,
+                   const staging *to, convert_result *result, error *err) {
+    output o;
+    output_init(&o, schema, options, to, 1, false);
+    crew_init(&o.crew, NULL, options, NULL);
+    const batch *b = NULL;
+    bool ok;
+    do
+        ok = crew_go_on(&o.crew, err) && from->next(from, &b, err) &&
+             (b ? row_writer_add(o.writers[0], 0, b, NULL, err)
+                : row_writer_flush(o.writers[0], err));
+    while (ok && b);
+    if (!ok)
+        crew_fail(&o.crew, err);
+    ok = output_finish(&o, result, err);
+    file_set_free(o.writing.files);
+    return ok;
+}
+
+typedef struct {
+    output output;
+    source *from;
+    const layout *layout;
+    const convert_options *options;
+    bool is_guess;
+    reject_log rejects;
+    tally tally;
+} record_pass;
+
+typedef struct {
+    record_pass *pass;
+    parser *parser;
+    parser_tap *taps;
+    const char *path; /* that the jq programs were last given */
+    router router;
+    row_writer *writer;
+    reject_writer rejects;
+} worker;
+
+static bool add_reject(worker *w, source_reader *reader, const piece *p, size_t offset, reject r,
+                       error *err) {
+    r.file = w->pass->from->input_name(w->pass->from, p->at.input);
+    return reader->line_at(reader, offset, &r.line, err) && reject_add(&w->rejects, &r, err);
+}
+
+static bool write_parsed(worker *w, uint64_t task, const batch *b, error *err) {
+    const layout *l = w->pass->layout;
+    const uint32_t *partitions = NULL;
+    if (b->root.children[l->files.child_count - 1].count)
+        file_set_need_last_column(w->pass->output.writing.files);
+    tally_batch(&w->pass->tally, b);
+    return !b->rows || ((!l->key_count || router_route(&w->router, b, &partitions, err)) &&
+                        row_writer_add(w->writer, task, b, partitions, err));
+}
+
+static bool convert_piece(void *context, source_reader *reader, uint64_t task, const piece *p,
+                          error *err) {
+    worker *w = context;
+    if (p->oversize_file)
+        return add_reject(w, reader, p, 0,
+                          (reject){.task = task,
+                                   .reason = OVERSIZE_REASON,
+                                   .text = {NULL, p->oversize_len},
+                                   .text_file = p->oversize_file,
+                                   .text_offset = p->oversize_offset},
+                          err);
+    const char *path = w->pass->from->input_name(w->pass->from, p->at.input);
+    for (size_t i = 0; path != w->path && i < w->pass->layout->key_count; i++)
+        if (w->taps[i].compute)
+            jq_program_set_path(w->taps[i].context, path);
+    w->path = path;
+
+    for (size_t offset = 0; offset < p->records.len;) {
+        parsed done = parser_parse(w->parser, &p->records, &offset);
+        if (done.is_contradicted)
+            return fail(err, ERR_CONFLICT, "a record contradicts the guessed schema");
+        for (size_t i = 0; i < done.reject_count; i++) {
+            const parser_reject *r = &done.rejects[i];
+            span text = {p->records.text + r->offset, r->len};
+            if (!add_reject(w, reader, p, r->offset,
+                            (reject){.task = task, .reason = r->reason, .text = text}, err))
+                return false;
+        }
+        if (!write_parsed(w, task, done.batch, err))
+            return false;
+    }
+    return true;
+}
+
+static bool end_task(void *context, uint64_t task, error *err) {
+    worker *w = context;
+    return reject_flush(&w->rejects, err) && row_writer_end_task(w->writer, task, err);
+}
+
+static bool make_taps(const layout *l, parser_tap *taps, error *err) {
+    for (size_t i = 0; i < l->key_count; i++) {
+        taps[i] = l->keys[i].tap;
+        if (!l->keys[i].program)
+            continue;
+        taps[i].compute = jq_program_run;
+        taps[i].context = jq_program_new(l->keys[i].program, err);
+        if (!taps[i].context)
+            return false;
+    }
+    return true;
+}
+
+static void convert_tasks(void *context, size_t index) {
+    record_pass *pass = context;
+    const layout *l = pass->layout;
+    const convert_options *options = pass->options;
+    crew *team = &pass->output.crew;
+    worker w = {.pass = pass,
+                .taps = NEW_ARRAY(parser_tap, l->key_count),
+                .router = {l, options->timezone, pass->output.writing.files},
+                .writer = pass->output.writers[index],
+                .rejects = {&pass->rejects}};
+    error err;
+    bool ok = make_taps(l, w.taps, &err);
+    if (ok) {
+        w.parser = parser_new(&(parser_options){.schema = &l->batches,
+                                                .taps = w.taps,
+                                                .tap_count = l->key_count,
+                                                .timezone = options->timezone,
+                                                .is_guess = pass->is_guess,
+                                                .null_adds_field = !options->for_table,
+                                                .memory = options->memory});
+        crew_work(team, pass->from, &(task_handler){convert_piece, end_task, &w});
+        ok = crew_go_on(team, &err) && row_writer_flush(w.writer, &err);
+        tally_parser(&pass->tally, parser_totals_of(w.parser));
+    }
+    if (!ok)
+        crew_fail(team, &err);
+    for (size_t i = 0; i < l->key_count; i++) {
+        if (w.taps[i].context)
+            tally_jq_failure(&pass->tally, i, jq_program_first_failure(w.taps[i].context));
+        jq_program_free(w.taps[i].context);
+    }
+    parser_free(w.parser);
+    free(w.taps);
+    router_free(&w.router);
+    reject_writer_free(&w.rejects);
+}
+
+bool write_records(source *from, const layout *l, bool is_guess, const convert_options *options,
+                   const staging *to, convert_result *result, error *err) {
+    size_t threads = from->begin(from, options->threads, !is_guess, to->layout == LAYOUT_ONE_FILE);
+    record_pass pass = {.from = from, .layout = l, .options = options, .is_guess = is_guess};
+    output_init(&pass.output, &l->files, options, to, threads, !options->for_table);
+    crew_init(&pass.output.crew, from, options, "converting");
+    reject_log_init(&pass.rejects, to->folder, options);
+    tally_init(&pass.tally, l);
+    run_on_threads(threads, convert_tasks, &pass);
+
+    bool ok = output_finish(&pass.output, result, err) && reject_log_save(&pass.rejects, result, err);
+    if (!ok && err->code == ERR_CONFLICT) {
+        error cause;
+        if (!file_set_discard(pass.output.writing.files, &cause))
+            *err = cause;
+    } else {
+        result->bytes_in = from->progress(from).text_read;
+        reject_log_report(&pass.rejects, result);
+        tally_report(&pass.tally, result);
+    }
+    tally_free(&pass.tally);
+    reject_log_free(&pass.rejects);
+    file_set_free(pass.output.writing.files);
+    return ok;
+}
