@@ -56,9 +56,9 @@ static bool add_notes(source *from, const inference *found, convert_result *resu
         uint64_t line;
         if (!from->line_of(from, m->where, &line, err))
             return false;
-        *PUSH(result->notes, result->note_count) = text_format(
-            "%s became a string column: it is first %s, but %s at %s line %" PRIu64, m->path,
-            m->usual, m->other, from->input_name(from, m->where.input), line);
+        *PUSH(result->notes, result->note_count) =
+            text_format("%s became a string column: it is first %s, but %s at %s line %" PRIu64,
+                        m->path, m->usual, m->other, from->input_name(from, m->where.input), line);
     }
     if (found->mixed_count > MIXED_FIELDS_SHOWN)
         *PUSH(result->notes, result->note_count) =

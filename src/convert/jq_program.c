@@ -79,7 +79,8 @@ span jq_program_run(void *program, span record) {
     jv value =
         p->reads_only_path ? jv_null() : jv_parse_sized((const char *)record.ptr, (int)record.len);
     if (jv_is_valid(value)) {
-        jq_start(p->state, jv_array_append(jv_array_append(jv_array(), value), jv_copy(p->path)), 0);
+        jq_start(p->state, jv_array_append(jv_array_append(jv_array(), value), jv_copy(p->path)),
+                 0);
         value = jq_next(p->state);
     }
     p->result.len = 0;

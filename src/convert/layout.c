@@ -21,7 +21,8 @@ static const field *find_field(const field *parent, span name) {
 static const field *resolve_field(const field *schema, const char *name, json_path *path) {
     const field *found = schema;
     for (span rest = span_of(name); rest.ptr;) {
-        const uint8_t *dot = found && find_field(found, rest) ? NULL : memchr(rest.ptr, '.', rest.len);
+        const uint8_t *dot =
+            found && find_field(found, rest) ? NULL : memchr(rest.ptr, '.', rest.len);
         span step = dot ? span_between(rest.ptr, dot) : rest;
         found = found ? find_field(found, step) : NULL;
         PUSH(path->steps, path->count)->key = found ? field_key(found) : step;
@@ -32,8 +33,8 @@ static const field *resolve_field(const field *schema, const char *name, json_pa
 
 /* FIELD itself, or NAME=.NAME. */
 static bool moves_field(const partition_rule *rule) {
-    return !rule->unit && (!rule->program || (rule->program[0] == '.' &&
-                                              strcmp(rule->program + 1, rule->name) == 0));
+    return !rule->unit && (!rule->program ||
+                           (rule->program[0] == '.' && strcmp(rule->program + 1, rule->name) == 0));
 }
 
 const field *layout_moved_field(const field *schema, const partition_rule *rule) {
@@ -45,6 +46,11 @@ static void add_missing_field(layout *l, const partition_rule *rule, layout_opti
     if (!moves_field(rule) || strchr(rule->name, '.') || layout_moved_field(&l->records, rule))
         return;
     field *added = field_add(&l->records, rule->name, TYPE_STRING);
+    char *safe_name = text_copy(rule->name);
+    name_make_hive_safe(safe_name);
+    if (options.for_table && strcmp(safe_name, rule->name) != 0)
+        field_rename(added, safe_name);
+    free(safe_name);
     added->origin = options.is_guess ? ORIGIN_UNTYPED : ORIGIN_SETTLED;
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "convert/jq_program.h"
-#include "json/path.h"
 #include "schema/text.h"
+#include "json/path.h"
 
 enum { MAX_KEY_NAME_BYTES = 64 };
 

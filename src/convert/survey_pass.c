@@ -45,7 +45,8 @@ typedef struct {
     survey **surveys;
 } survey_pass;
 
-static bool survey_piece(void *s, source_reader *reader, uint64_t task, const piece *p, error *err) {
+static bool survey_piece(void *s, source_reader *reader, uint64_t task, const piece *p,
+                         error *err) {
     (void)reader, (void)task, (void)err;
     if (!p->oversize_file)
         survey_add(s, &p->records, p->at);

@@ -52,7 +52,8 @@ void tally_report(const tally *t, convert_result *result) {
         *PUSH(result->extra_fields, result->extra_field_count) =
             (extra_field){text_from_span(totals->extra_paths.names[i]), totals->extra_counts[i]};
     if (result->extra_fields)
-        qsort(result->extra_fields, result->extra_field_count, sizeof(extra_field), commonest_first);
+        qsort(result->extra_fields, result->extra_field_count, sizeof(extra_field),
+              commonest_first);
     if (totals->half_pairs)
         *PUSH(result->notes, result->note_count) =
             text_format("%s half surrogate pair%s became U+FFFD",
@@ -63,9 +64,9 @@ void tally_report(const tally *t, convert_result *result) {
         uint64_t rows = t->keys[i].null_rows;
         const char *failure = t->keys[i].jq_failure;
         if (rows)
-            *PUSH(result->notes, result->note_count) = text_format(
-                "%s row%s had no usable %s, and went to " NULL_PARTITION "%s%s",
-                count_text(rows).text, plural(rows), keys[i].name, failure ? "; jq said: " : "",
-                failure ? failure : "");
+            *PUSH(result->notes, result->note_count) =
+                text_format("%s row%s had no usable %s, and went to " NULL_PARTITION "%s%s",
+                            count_text(rows).text, plural(rows), keys[i].name,
+                            failure ? "; jq said: " : "", failure ? failure : "");
     }
 }

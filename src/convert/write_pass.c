@@ -227,7 +227,8 @@ bool write_records(source *from, const layout *l, bool is_guess, const convert_o
     tally_init(&pass.tally, l);
     run_on_threads(threads, convert_tasks, &pass);
 
-    bool ok = output_finish(&pass.output, result, err) && reject_log_save(&pass.rejects, result, err);
+    bool ok =
+        output_finish(&pass.output, result, err) && reject_log_save(&pass.rejects, result, err);
     if (!ok && err->code == ERR_CONFLICT) {
         error cause;
         if (!file_set_discard(pass.output.writing.files, &cause))

@@ -4,8 +4,8 @@
 #include "convert/convert.h"
 #include "convert/layout.h"
 
-/* If the layout is a guess and a record contradicts it, this fails with ERR_CONFLICT, leaves nothing
- * staged and does not touch `result`. Otherwise it fills all but the result's schemas. */
+/* If the layout is a guess and a record contradicts it, this fails with ERR_CONFLICT, leaves
+ * nothing staged and does not touch `result`. Otherwise it fills all but the result's schemas. */
 MUST_USE bool write_records(source *from, const layout *l, bool is_guess,
                             const convert_options *options, const staging *to,
                             convert_result *result, error *err);

@@ -78,11 +78,10 @@ void json_mend_surrogates(uint8_t *json, size_t len, uint64_t *half_pairs) {
     }
 }
 
-void json_add_string(buf *out, span text) {
+void json_add_escaped(buf *out, span text) {
     static const char short_forms[0x20] = {
         ['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
     size_t copied = 0;
-    buf_add_byte(out, '"');
     for (size_t i = 0; i < text.len; i++) {
         uint8_t c = text.ptr[i];
         if (LIKELY(c >= 0x20 && c != '"' && c != '\\'))
@@ -96,5 +95,10 @@ void json_add_string(buf *out, span text) {
     }
     if (copied < text.len)
         buf_add(out, text.ptr + copied, text.len - copied);
+}
+
+void json_add_string(buf *out, span text) {
+    buf_add_byte(out, '"');
+    json_add_escaped(out, text);
     buf_add_byte(out, '"');
 }

@@ -13,5 +13,6 @@ size_t json_unescape(span escaped, uint8_t *out, uint64_t *half_pairs);
 /* Rewrites each half surrogate pair in valid JSON as \ufffd, since strict readers refuse them. */
 void json_mend_surrogates(uint8_t *json, size_t len, uint64_t *half_pairs);
 
-/* Appends UTF-8 text as a JSON string, with its quotes. */
+/* Appends UTF-8 text as a JSON string, with its quotes or without. */
+void json_add_escaped(buf *out, span text);
 void json_add_string(buf *out, span text);

@@ -67,15 +67,13 @@ static bool has_misfits(const survey_node *n, const field *f) {
     }
 }
 
-static bool fits_hive_name(uint8_t c) {
-    return c >= 0x80 || ascii_is_digit(c) || (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z');
-}
-
 static char *name_for_key(span key, bool for_table) {
     char *name = text_from_span(key.len ? key : SPAN("unnamed"));
     for (size_t i = 0; i < key.len; i++)
-        if (for_table ? !fits_hive_name(key.ptr[i]) : !key.ptr[i])
+        if (!key.ptr[i])
             name[i] = '_';
+    if (for_table)
+        name_make_hive_safe(name);
     return name;
 }
 

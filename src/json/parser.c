@@ -100,16 +100,16 @@ bool parser_grow(parser *p, plan_node *container, size_t slot) {
     return true;
 }
 
-void parser_count_extra(parser *p, span path) {
-    name_table *paths = &p->totals.extra_paths;
+void parser_totals_count(parser_totals *totals, span path, uint64_t values) {
+    name_table *paths = &totals->extra_paths;
     size_t known = paths->count, number = names_find(paths, path);
     if (number == NAME_MISSING) {
         bool has_room = known < MAX_EXTRA_PATHS && path.len <= MAX_EXTRA_PATH_BYTES;
         number = names_add(paths, has_room ? path : SPAN("(other fields)"));
     }
     if (number == known)
-        (void)PUSH(p->totals.extra_counts, known);
-    p->totals.extra_counts[number]++;
+        (void)PUSH(totals->extra_counts, known);
+    totals->extra_counts[number] += values;
 }
 
 span parser_unescape_key(parser *p, span key) {

@@ -53,6 +53,9 @@ typedef struct {
     uint64_t half_pairs;    /* lone surrogates that became U+FFFD */
 } parser_totals;
 
+/* Counts values at `path` that went to _extra. */
+void parser_totals_count(parser_totals *totals, span path, uint64_t values);
+
 typedef struct parser parser;
 
 /* What `options` points to must outlive the parser. */

@@ -36,7 +36,7 @@ static void copy_misfits(extra_walk *w, const uint8_t *container) {
         add_key(w, &c);
         if (*w->next <= value) {
             buf_add_span(w->out, span_between(value, c.value));
-            parser_count_extra(w->parser, buf_span(w->path));
+            parser_totals_count(&w->parser->totals, buf_span(w->path), 1);
         } else {
             buf_add_byte(w->out, '{');
             copy_misfits(w, value);

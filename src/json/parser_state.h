@@ -43,9 +43,6 @@ void parser_add_misfit(parser *p, const uint8_t *value);
 /* Makes room for element number `slot` of an array or map. False if the record is too big. */
 MUST_USE bool parser_grow(parser *p, plan_node *container, size_t slot);
 
-/* Counts a value at `path` that goes to _extra. */
-void parser_count_extra(parser *p, span path);
-
 /* Parses one value of any kind into a slot, and returns where it ends; or NULL if it is broken. */
 ISA_DECLARE(const uint8_t *, parse_any_value, parser *p, plan_node *n, const uint8_t *text,
             size_t slot);

@@ -68,7 +68,7 @@ static void fill_from_program(parser *ps, const plan_tap *t, span record, size_t
     buf_add_byte(&ps->computed_misfits, ':');
     buf_add_span(&ps->computed_misfits, value);
     buf_add_byte(&ps->computed_misfits, ',');
-    parser_count_extra(ps, name);
+    parser_totals_count(&ps->totals, name, 1);
 }
 
 void ISA(fill_taps)(parser *ps, span record, size_t row) {

@@ -54,3 +54,9 @@ bool schema_drop_extra(field *schema, error *err) {
     field_remove(schema, (size_t)(extra - schema->children));
     return true;
 }
+
+void name_make_hive_safe(char *name) {
+    for (uint8_t *c = (uint8_t *)name; *c; c++)
+        if (*c < 0x80 && !ascii_is_digit(*c) && (ascii_lower(*c) < 'a' || ascii_lower(*c) > 'z'))
+            *c = '_';
+}

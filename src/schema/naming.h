@@ -10,6 +10,9 @@
 size_t names_add_folded(name_table *t, span name);
 size_t names_find_folded(const name_table *t, span name);
 
+/* Turns ASCII punctuation and spaces into `_`, since Hive types cannot hold them. */
+void name_make_hive_safe(char *name);
+
 /* What the fields of one struct have taken so far. A zeroed one is empty. */
 typedef struct {
     name_table names, keys;
