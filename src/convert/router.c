@@ -4,7 +4,6 @@
 
 #include "base/calendar.h"
 #include "base/memory.h"
-#include "format/value_text.h"
 
 enum { MAX_KEYS = MAX_PARTITION_RULES + 1 };
 
@@ -53,6 +52,15 @@ static void add_time_folders(router *r, const key_cursor *k) {
     }
 }
 
+static void add_value_text(buf *out, const field *type, span bytes) {
+    if (type->kind == TYPE_STRING)
+        buf_add_span(out, bytes);
+    else if (type->kind == TYPE_BOOLEAN)
+        buf_add_text(out, *bytes.ptr ? "true" : "false");
+    else
+        buf_printf(out, "%lld", bytes.len == 4 ? (int32_t)load32(bytes.ptr) : (long long)load64(bytes.ptr));
+}
+
 static NOINLINE bool add_partition(router *r, const key_cursor *keys, error *err) {
     r->folders.len = 0;
     for (const key_cursor *k = keys; k < keys + r->layout->key_count; k++) {
@@ -62,7 +70,7 @@ static NOINLINE bool add_partition(router *r, const key_cursor *keys, error *err
             continue;
         }
         if (k->bytes.ptr)
-            value_add_text(&r->text, k->column, k->next - 1);
+            add_value_text(&r->text, k->column->type, k->bytes);
         hive_add_folder(&r->folders, k->column->type->name,
                         k->bytes.ptr ? buf_span(&r->text) : k->bytes);
     }
