@@ -76,6 +76,11 @@ void interrupt_catch(void) {
     }
 }
 
+void interrupt_reset(void) {
+    caught_signal = 0;
+    interrupt_catch();
+}
+
 int interrupt_signal(void) {
     return caught_signal;
 }

@@ -16,6 +16,9 @@ void run_on_threads(size_t count, void (*work)(void *context, size_t index), voi
  * can clean up. A second signal ends the process at once. */
 void interrupt_catch(void);
 
+/* Forgets the signal that came and catches the next, for a prompt that outlives a Ctrl-C. */
+void interrupt_reset(void);
+
 /* The signal that came, or 0. */
 int interrupt_signal(void);
 

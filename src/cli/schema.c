@@ -1,7 +1,7 @@
+#include "base/stage.h"
 #include "cli/report.h"
 #include "convert/file_source.h"
 #include "job/conversion_options.h"
-#include "job/stage.h"
 #include "schema/text.h"
 
 static bool print_schema(const field *schema, error *err) {

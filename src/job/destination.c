@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "job/stage.h"
+#include "base/stage.h"
 
 #define REJECTS_ENDING ".rejects.jsonl"
 /* Readers of a folder pass over names that start with an underscore. */

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/random.h"
+#include "base/stage.h"
 #include "convert/convert.h"
 #include "job/destination.h"
-#include "job/stage.h"
 
 /* It points into itself, so it must not move. A zeroed one is safe to close. */
 typedef struct {

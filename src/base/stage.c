@@ -1,4 +1,4 @@
-#include "job/stage.h"
+#include "base/stage.h"
 
 #include <dirent.h>
 #include <errno.h>
