@@ -60,3 +60,11 @@ void arena_free(arena *a) {
         free(page);
     }
 }
+
+const char *arena_text(arena *a, span bytes) {
+    uint8_t *text = arena_reserve(a, bytes.len + 1);
+    if (bytes.len)
+        memcpy(text, bytes.ptr, bytes.len);
+    text[bytes.len] = 0;
+    return (const char *)arena_commit(a, bytes.len + 1).ptr;
+}

@@ -27,6 +27,9 @@ static inline span arena_commit(arena *a, size_t size) {
 
 span arena_copy(arena *a, span bytes);
 
+/* A copy with a NUL after it. */
+const char *arena_text(arena *a, span bytes);
+
 /* Zeroed, and aligned for any type. */
 void *arena_allocate(arena *a, size_t size);
 

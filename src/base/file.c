@@ -167,6 +167,26 @@ bool folder_make(const char *path, error *err) {
     return fail_errno(err, "cannot make the folder %s", path);
 }
 
+bool folder_make_synced(const char *path, error *err) {
+    if (access(path, F_OK) == 0)
+        return true;
+    char *parent = path_parent(path);
+    bool ok = (strcmp(parent, path) == 0 || folder_make_synced(parent, err)) &&
+              folder_make(path, err) && path_sync(parent, err);
+    free(parent);
+    return ok;
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool path_is_within(const char *path, const char *folder) {
+    size_t len = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, len) == 0 && (path[len] == '/' || !path[len]);
+}
+
 char *path_parent(const char *path) {
     char *copy = text_copy(path);
     char *parent = text_copy(dirname(copy));

@@ -50,5 +50,14 @@ MUST_USE bool path_remove(const char *path, error *err);
 /* Makes the folder and its missing parents, without syncing them. */
 MUST_USE bool folder_make(const char *path, error *err);
 
+/* The same, and each folder that it makes survives power loss. */
+MUST_USE bool folder_make_synced(const char *path, error *err);
+
+/* What follows the last slash. */
+const char *path_name(const char *path);
+
+/* Whether `path` is `folder` or lies under it, going by their spelling alone. */
+bool path_is_within(const char *path, const char *folder);
+
 /* The folder that holds `path`, "." for a bare name. The caller frees it. */
 char *path_parent(const char *path);
