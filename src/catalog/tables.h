@@ -3,7 +3,8 @@
 
 #include "catalog/catalog.h"
 #include "convert/partitioning.h"
-#include "format/format.h"
+#include "format/codec.h"
+#include "schema/field.h"
 
 #define DEFAULT_DATABASE "default"
 enum { MAX_NAME_BYTES = 128 };
@@ -26,6 +27,7 @@ typedef struct {
     field schema;         /* of the records, with ids */
     field file_schema;    /* of the files, with ids: no partition fields, and _extra last */
     field partition_keys; /* a column for each level of folders */
+    field declared;       /* the part of `schema` that its user wrote, which never widens */
     bool evolves;
     int64_t schema_version; /* from 1 */
 
@@ -48,6 +50,9 @@ static inline partition_options table_partition_options(const table_def *t) {
 /* Every table, sorted by database and name. The caller frees `*names`. */
 MUST_USE bool catalog_list_tables(catalog *c, table_name **names, size_t *count, error *err);
 
+/* The same, but only those with runs in the outbox. */
+MUST_USE bool catalog_list_busy_tables(catalog *c, table_name **names, size_t *count, error *err);
+
 /* ERR_NOT_FOUND if there is none. */
 MUST_USE bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error *err);
 
@@ -56,7 +61,7 @@ MUST_USE bool catalog_get_table(catalog *c, const table_name *name, table_def *o
 /* Adds the table, and its database if that is new. Sets the id and both versions. */
 MUST_USE bool catalog_add_table(catalog *c, table_def *t, error *err);
 
-/* Stores the table's schemas, `evolves` and `schema_version`. */
+/* Stores the table's schemas, as those of its `schema_version`. */
 MUST_USE bool catalog_set_schema(catalog *c, const table_def *t, error *err);
 
 /* Counts one more change to the table, and gives its number. */

@@ -4,6 +4,10 @@
 
 #include "catalog/tables.h"
 
+#define TABLES_FOLDER "tables"
+#define OUTBOX_FOLDER "outbox"
+#define REJECTS_FOLDER "rejects"
+
 typedef struct {
     char *folder; /* absolute */
     catalog *catalog;

@@ -1,0 +1,214 @@
+/* catalog.c: all that is particular to SQLite. */
+#include "catalog/catalog.h"
+
+#include <inttypes.h>
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "catalog/sql.h"
+
+enum { FORMAT_VERSION = 1, BUSY_WAIT_MILLIS = 120000, BUSY_PAUSE_MILLIS = 5 };
+
+/* `added`, `retired`, `committed` and `delivered` are versions of the table. */
+static const char layout[] =
+    "CREATE TABLE format (version BIGINT NOT NULL);"
+    "CREATE TABLE databases (name TEXT PRIMARY KEY);"
+    "CREATE TABLE tables ("
+    "  id BIGINT PRIMARY KEY, database_name TEXT NOT NULL REFERENCES databases, name TEXT NOT NULL,"
+    "  location TEXT NOT NULL, partition_time TEXT, timezone TEXT NOT NULL,"
+    "  compression TEXT NOT NULL, evolves BIGINT NOT NULL, schema_version BIGINT NOT NULL,"
+    "  version BIGINT NOT NULL, UNIQUE (database_name, name));"
+    "CREATE TABLE partition_options ("
+    "  table_id BIGINT NOT NULL REFERENCES tables, ordinal BIGINT NOT NULL, option TEXT NOT NULL,"
+    "  PRIMARY KEY (table_id, ordinal));"
+    "CREATE TABLE schemas ("
+    "  table_id BIGINT NOT NULL REFERENCES tables, version BIGINT NOT NULL, role TEXT NOT NULL,"
+    "  columns TEXT NOT NULL, field_ids TEXT NOT NULL, PRIMARY KEY (table_id, version, role));"
+    "CREATE TABLE partitions ("
+    "  table_id BIGINT NOT NULL REFERENCES tables, path TEXT NOT NULL,"
+    "  PRIMARY KEY (table_id, path));"
+    "CREATE TABLE files ("
+    "  id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL REFERENCES tables,"
+    "  partition_path TEXT NOT NULL, file_key TEXT NOT NULL, run TEXT NOT NULL,"
+    "  staged_name TEXT NOT NULL, row_count BIGINT NOT NULL, byte_count BIGINT NOT NULL,"
+    "  schema_version BIGINT NOT NULL, added BIGINT NOT NULL, retired BIGINT);"
+    "CREATE INDEX files_by_partition ON files (table_id, partition_path, id);"
+    "CREATE INDEX files_added ON files (table_id, added);"
+    "CREATE INDEX files_retired ON files (table_id, retired) WHERE retired IS NOT NULL;"
+    "CREATE TABLE outbox ("
+    "  run TEXT PRIMARY KEY, table_id BIGINT NOT NULL REFERENCES tables,"
+    "  committed BIGINT NOT NULL, delivered BIGINT);"
+    "CREATE TABLE rejects ("
+    "  run TEXT PRIMARY KEY, table_id BIGINT NOT NULL REFERENCES tables, staged_name TEXT NOT NULL,"
+    "  record_count BIGINT NOT NULL, added BIGINT NOT NULL);"
+    "CREATE TABLE positions ("
+    "  table_id BIGINT NOT NULL REFERENCES tables, source TEXT NOT NULL, reached BIGINT NOT NULL,"
+    "  detail TEXT NOT NULL, PRIMARY KEY (table_id, source));";
+
+typedef struct {
+    const char *sql;
+    sqlite3_stmt *statement;
+} prepared;
+
+struct catalog {
+    sqlite3 *db;
+    char *path;
+    prepared *statements;
+    size_t statement_count;
+};
+
+static bool fail_sqlite(const catalog *c, int status, error *err) {
+    bool is_damage = status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
+    return fail(err, is_damage ? ERR_CORRUPT : ERR_IO, "the catalog %s%s: %s", c->path,
+                is_damage ? " is damaged" : "", sqlite3_errmsg(c->db));
+}
+
+static bool execute(const catalog *c, const char *sql, error *err) {
+    int status = sqlite3_exec(c->db, sql, NULL, NULL, NULL);
+    return status == SQLITE_OK || fail_sqlite(c, status, err);
+}
+
+static int prepare(catalog *c, const char *sql, sqlite3_stmt **out) {
+    for (size_t i = 0; i < c->statement_count; i++)
+        if (c->statements[i].sql == sql) {
+            *out = c->statements[i].statement;
+            return SQLITE_OK;
+        }
+    int status = sqlite3_prepare_v3(c->db, sql, -1, SQLITE_PREPARE_PERSISTENT, out, NULL);
+    if (status == SQLITE_OK)
+        *PUSH(c->statements, c->statement_count) = (prepared){sql, *out};
+    return status;
+}
+
+sql_rows sql_query(catalog *c, const char *sql, sql_arguments arguments) {
+    sql_rows rows = {.catalog = c};
+    rows.status = prepare(c, sql, &rows.statement);
+    for (size_t i = 0; rows.status == SQLITE_OK && i < arguments.count; i++) {
+        const sql_value *value = &arguments.values[i];
+        int place = (int)i + 1;
+        rows.status = value->is_number
+                          ? sqlite3_bind_int64(rows.statement, place, value->number)
+                          : sqlite3_bind_text(rows.statement, place, value->text, -1, NULL);
+    }
+    return rows;
+}
+
+bool sql_next(sql_rows *rows) {
+    if (rows->status == SQLITE_OK || rows->status == SQLITE_ROW)
+        rows->status = sqlite3_step(rows->statement);
+    return rows->status == SQLITE_ROW;
+}
+
+bool sql_end(sql_rows *rows, error *err) {
+    bool ok = rows->status == SQLITE_ROW || rows->status == SQLITE_DONE ||
+              fail_sqlite(rows->catalog, rows->status, err);
+    sqlite3_reset(rows->statement);
+    return ok;
+}
+
+int64_t sql_number(const sql_rows *rows, int index) {
+    return sqlite3_column_int64(rows->statement, index);
+}
+
+const char *sql_text(const sql_rows *rows, int index) {
+    return (const char *)sqlite3_column_text(rows->statement, index);
+}
+
+bool sql_get_number(catalog *c, const char *sql, sql_arguments arguments, int64_t *out,
+                    error *err) {
+    sql_rows rows = sql_query(c, sql, arguments);
+    *out = sql_next(&rows) ? sql_number(&rows, 0) : 0;
+    return sql_end(&rows, err);
+}
+
+bool sql_run(catalog *c, const char *sql, sql_arguments arguments, error *err) {
+    int64_t unused;
+    return sql_get_number(c, sql, arguments, &unused, err);
+}
+
+bool catalog_begin_read(catalog *c, error *err) {
+    return execute(c, "BEGIN", err);
+}
+
+bool catalog_begin_write(catalog *c, error *err) {
+    return execute(c, "BEGIN IMMEDIATE", err);
+}
+
+bool catalog_end(catalog *c, bool ok, error *err) {
+    ok = ok && execute(c, "COMMIT", err);
+    if (!sqlite3_get_autocommit(c->db))
+        sqlite3_exec(c->db, "ROLLBACK", NULL, NULL, NULL);
+    return ok;
+}
+
+/* 0 while the database is empty. */
+static bool read_format(catalog *c, int64_t *version, error *err) {
+    return sql_get_number(c, "SELECT count(*) FROM sqlite_master", NO_ARGUMENTS, version, err) &&
+           (!*version ||
+            sql_get_number(c, "SELECT version FROM format", NO_ARGUMENTS, version, err));
+}
+
+/* When two connections ask at once, SQLite refuses one of them rather than make it wait. */
+static bool use_write_ahead_log(const catalog *c, error *err) {
+    int status = SQLITE_BUSY;
+    for (int waited = 0; status == SQLITE_BUSY && waited < BUSY_WAIT_MILLIS;) {
+        status = sqlite3_exec(c->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
+        if (status == SQLITE_BUSY)
+            waited += sqlite3_sleep(BUSY_PAUSE_MILLIS);
+    }
+    return status == SQLITE_OK || fail_sqlite(c, status, err);
+}
+
+static bool lay_out(catalog *c, int64_t *version, error *err) {
+    bool ok =
+        use_write_ahead_log(c, err) && catalog_begin_write(c, err) && read_format(c, version, err);
+    if (ok && !*version) {
+        *version = FORMAT_VERSION;
+        ok = execute(c, layout, err) &&
+             sql_run(c, "INSERT INTO format VALUES ($1)", WITH(NUMBER(*version)), err);
+    }
+    return catalog_end(c, ok, err);
+}
+
+static bool connect_to(catalog *c, bool create, error *err) {
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
+    if (!create && access(c->path, F_OK) != 0)
+        return fail_errno(err, "cannot open %s", c->path);
+    int status = sqlite3_open_v2(c->path, &c->db, flags, NULL);
+    if (status != SQLITE_OK)
+        return fail_sqlite(c, status, err);
+    sqlite3_busy_timeout(c->db, BUSY_WAIT_MILLIS);
+    int64_t version;
+    if (!execute(c, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON", err) ||
+        !read_format(c, &version, err) || (!version && create && !lay_out(c, &version, err)))
+        return false;
+    if (!version)
+        return fail(err, ERR_NOT_FOUND, "the catalog %s is empty", c->path);
+    if (version > FORMAT_VERSION)
+        return fail(err, ERR_IO,
+                    "the catalog %s was written by a newer weir (format %" PRId64
+                    "; this one reads %d): upgrade weir",
+                    c->path, version, FORMAT_VERSION);
+    return true;
+}
+
+catalog *catalog_open(const char *path, bool create, error *err) {
+    catalog *c = NEW(catalog);
+    c->path = text_copy(path);
+    if (connect_to(c, create, err))
+        return c;
+    catalog_close(c);
+    return NULL;
+}
+
+void catalog_close(catalog *c) {
+    if (!c)
+        return;
+    for (size_t i = 0; i < c->statement_count; i++)
+        sqlite3_finalize(c->statements[i].statement);
+    sqlite3_close(c->db);
+    free(c->statements);
+    free(c->path);
+    free(c);
+}

@@ -1,0 +1,56 @@
+/* files.h: the partitions and files of tables. A file is added at one version of its table and may
+ * be retired at a later one; its row stays until no snapshot from between them is left. */
+#pragma once
+
+#include "base/arena.h"
+#include "catalog/catalog.h"
+
+typedef struct {
+    int64_t id;
+    const char *partition; /* the start of `key` */
+    const char *key;
+    const char *run, *staged_name; /* its folder in the outbox, and its name there */
+    uint64_t rows, bytes;
+    int64_t schema_version;
+    bool is_delivered; /* set by catalog_files_at alone */
+} file_row;
+
+/* A zeroed list is empty. The calls below append to it. */
+typedef struct {
+    file_row *items;
+    size_t count;
+    arena text;
+} file_rows;
+
+void file_rows_free(file_rows *list);
+
+/* The paths, sorted. The caller frees the array; the strings are in `text`. */
+MUST_USE bool catalog_partitions(catalog *c, int64_t table_id, arena *text, const char ***paths,
+                                 size_t *count, error *err);
+
+/* A partition as it was at a version, oldest file first. */
+MUST_USE bool catalog_files_at(catalog *c, int64_t table_id, const char *partition, int64_t version,
+                               file_rows *out, error *err);
+/* Those added at exactly this version, and not retired since. */
+MUST_USE bool catalog_files_added(catalog *c, int64_t table_id, int64_t version, file_rows *out,
+                                  error *err);
+MUST_USE bool catalog_files_retired(catalog *c, int64_t table_id, int64_t version, file_rows *out,
+                                    error *err);
+MUST_USE bool catalog_has_files_after(catalog *c, int64_t table_id, int64_t version, bool *out,
+                                      error *err);
+
+typedef struct {
+    uint64_t rows, files, partitions, bytes, rejects, undelivered_files;
+} table_totals;
+
+MUST_USE bool catalog_totals(catalog *c, int64_t table_id, table_totals *out, error *err);
+
+/* The rest are for use in a write transaction. */
+
+/* Gives the file its id, and adds its partition if that is new. */
+MUST_USE bool catalog_add_file(catalog *c, int64_t table_id, int64_t version, const file_row *f,
+                               error *err);
+/* ERR_CONFLICT if it has been retired already. */
+MUST_USE bool catalog_retire_file(catalog *c, int64_t file_id, int64_t version, error *err);
+/* Forgets the files retired at this version, and the partitions that this leaves empty. */
+MUST_USE bool catalog_forget_retired(catalog *c, int64_t table_id, int64_t version, error *err);

@@ -1,0 +1,194 @@
+#include "catalog/tables.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "catalog/sql.h"
+#include "schema/text.h"
+
+static bool read_name_part(span text, char *out) {
+    if (text.len == 0 || text.len > MAX_NAME_BYTES || text.ptr[0] == '-')
+        return false;
+    for (size_t i = 0; i < text.len; i++) {
+        uint8_t c = ascii_lower(text.ptr[i]);
+        if (!(c >= 'a' && c <= 'z') && !ascii_is_digit(c) && c != '_' && c != '-')
+            return false;
+        out[i] = (char)c;
+    }
+    return true;
+}
+
+bool table_name_parse(const char *text, table_name *out, error *err) {
+    *out = (table_name){0};
+    const char *dot = strchr(text, '.');
+    span database =
+        dot ? (span){(const uint8_t *)text, (size_t)(dot - text)} : SPAN(DEFAULT_DATABASE);
+    if (!read_name_part(database, out->database) ||
+        !read_name_part(span_of(dot ? dot + 1 : text), out->table))
+        return fail(err, ERR_USAGE,
+                    "'%.300s' is not a table name: write TABLE or DATABASE.TABLE, each with up to "
+                    "%d ASCII letters, digits, _ and -",
+                    text, MAX_NAME_BYTES);
+    bool is_default = strcmp(out->database, DEFAULT_DATABASE) == 0;
+    size_t len = is_default ? 0 : (size_t)sprintf(out->text, "%s.", out->database);
+    memcpy(out->text + len, out->table, strlen(out->table));
+    return true;
+}
+
+void table_def_free(table_def *t) {
+    free(t->location);
+    field_free(&t->schema);
+    field_free(&t->file_schema);
+    field_free(&t->partition_keys);
+    field_free(&t->declared);
+    for (size_t i = 0; i < t->partition_by_count; i++)
+        free(t->partition_by[i]);
+    free(t->partition_by);
+    free(t->partition_time);
+    free(t->timezone);
+    *t = (table_def){0};
+}
+
+static bool read_names(sql_rows rows, table_name **names, size_t *count, error *err) {
+    *names = NULL;
+    *count = 0;
+    bool ok = true;
+    while (ok && sql_next(&rows))
+        ok = table_name_parse(sql_text(&rows, 0), PUSH(*names, *count), err);
+    return sql_end(&rows, err) && ok;
+}
+
+bool catalog_list_tables(catalog *c, table_name **names, size_t *count, error *err) {
+    const char *sql =
+        "SELECT database_name || '.' || name FROM tables ORDER BY database_name, name";
+    return read_names(sql_query(c, sql, NO_ARGUMENTS), names, count, err);
+}
+
+bool catalog_list_busy_tables(catalog *c, table_name **names, size_t *count, error *err) {
+    const char *sql = "SELECT database_name || '.' || name FROM tables"
+                      " WHERE id IN (SELECT table_id FROM outbox) ORDER BY database_name, name";
+    return read_names(sql_query(c, sql, NO_ARGUMENTS), names, count, err);
+}
+
+/* Schema text has no place for field ids, so they are stored beside it, parents first. */
+static void print_ids(const field *parent, buf *out) {
+    for (size_t i = 0; i < parent->child_count; i++) {
+        buf_printf(out, " %d", parent->children[i].id);
+        print_ids(&parent->children[i], out);
+    }
+}
+
+static const char *read_ids(field *parent, const char *text) {
+    for (size_t i = 0; i < parent->child_count; i++) {
+        char *rest;
+        parent->children[i].id = (int32_t)strtol(text, &rest, 10);
+        text = read_ids(&parent->children[i], rest);
+    }
+    return text;
+}
+
+static bool put_schema(catalog *c, const table_def *t, const char *role, const field *schema,
+                       error *err) {
+    buf columns = {0}, ids = {0};
+    schema_print(schema, &columns);
+    print_ids(schema, &ids);
+    const char *columns_text = buf_text(&columns), *ids_text = buf_text(&ids);
+    bool ok = sql_run(c, "INSERT INTO schemas VALUES ($1, $2, $3, $4, $5)",
+                      WITH(NUMBER(t->id), NUMBER(t->schema_version), TEXT(role), TEXT(columns_text),
+                           TEXT(ids_text)),
+                      err);
+    buf_free(&columns);
+    buf_free(&ids);
+    return ok;
+}
+
+static bool get_schema(catalog *c, const table_def *t, const char *role, field *out, error *err) {
+    sql_rows rows = sql_query(
+        c,
+        "SELECT columns, field_ids FROM schemas WHERE table_id = $1 AND version = $2 AND role = $3",
+        WITH(NUMBER(t->id), NUMBER(t->schema_version), TEXT(role)));
+    *out = (field){.kind = TYPE_STRUCT};
+    bool ok = sql_next(&rows) || fail(err, ERR_CORRUPT, "it is missing");
+    if (ok && *sql_text(&rows, 0))
+        ok = schema_parse(span_of(sql_text(&rows, 0)), out, err);
+    if (ok && out == &t->file_schema) /* the parser takes it out */
+        field_add(out, EXTRA_COLUMN, TYPE_STRING);
+    if (ok)
+        read_ids(out, sql_text(&rows, 1));
+    else
+        err->code = ERR_CORRUPT;
+    return sql_end(&rows, err) && (ok || wrap(err, "the stored schema of %s", t->name.text));
+}
+
+static bool get_partition_by(catalog *c, table_def *t, error *err) {
+    sql_rows rows =
+        sql_query(c, "SELECT option FROM partition_options WHERE table_id = $1 ORDER BY ordinal",
+                  WITH(NUMBER(t->id)));
+    while (sql_next(&rows))
+        *PUSH(t->partition_by, t->partition_by_count) = text_copy(sql_text(&rows, 0));
+    return sql_end(&rows, err);
+}
+
+bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error *err) {
+    table_def t = {.name = *name};
+    sql_rows rows = sql_query(c,
+                              "SELECT id, location, partition_time, timezone, compression, evolves,"
+                              " schema_version, version FROM tables"
+                              " WHERE database_name = $1 AND name = $2",
+                              WITH(TEXT(name->database), TEXT(name->table)));
+    bool ok = sql_next(&rows) || fail(err, ERR_NOT_FOUND, "there is no table %s", name->text);
+    if (ok) {
+        t.id = sql_number(&rows, 0);
+        t.location = text_copy(sql_text(&rows, 1));
+        t.partition_time = text_copy(sql_text(&rows, 2));
+        t.timezone = text_copy(sql_text(&rows, 3));
+        t.evolves = sql_number(&rows, 5);
+        t.schema_version = sql_number(&rows, 6);
+        t.version = sql_number(&rows, 7);
+        ok = codec_from_name(sql_text(&rows, 4), &t.compression) ||
+             fail(err, ERR_CORRUPT, "table %s has an unknown compression", name->text);
+    }
+    ok = sql_end(&rows, err) && ok && get_partition_by(c, &t, err) &&
+         get_schema(c, &t, "records", &t.schema, err) &&
+         get_schema(c, &t, "files", &t.file_schema, err) &&
+         get_schema(c, &t, "partitions", &t.partition_keys, err) &&
+         get_schema(c, &t, "declared", &t.declared, err);
+    if (!ok)
+        table_def_free(&t);
+    *out = t;
+    return ok;
+}
+
+bool catalog_set_schema(catalog *c, const table_def *t, error *err) {
+    return put_schema(c, t, "records", &t->schema, err) &&
+           put_schema(c, t, "files", &t->file_schema, err) &&
+           put_schema(c, t, "partitions", &t->partition_keys, err) &&
+           put_schema(c, t, "declared", &t->declared, err) &&
+           sql_run(c, "UPDATE tables SET schema_version = $1 WHERE id = $2",
+                   WITH(NUMBER(t->schema_version), NUMBER(t->id)), err);
+}
+
+bool catalog_add_table(catalog *c, table_def *t, error *err) {
+    t->schema_version = 1;
+    t->version = 0;
+    const char *compression = codec_name(t->compression);
+    bool ok = sql_run(c, "INSERT INTO databases VALUES ($1) ON CONFLICT DO NOTHING",
+                      WITH(TEXT(t->name.database)), err) &&
+              sql_get_number(c, "SELECT coalesce(max(id), 0) + 1 FROM tables", NO_ARGUMENTS, &t->id,
+                             err) &&
+              sql_run(c, "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0)",
+                      WITH(NUMBER(t->id), TEXT(t->name.database), TEXT(t->name.table),
+                           TEXT(t->location), TEXT(t->partition_time), TEXT(t->timezone),
+                           TEXT(compression), NUMBER(t->evolves)),
+                      err);
+    for (size_t i = 0; ok && i < t->partition_by_count; i++)
+        ok = sql_run(c, "INSERT INTO partition_options VALUES ($1, $2, $3)",
+                     WITH(NUMBER(t->id), NUMBER(i), TEXT(t->partition_by[i])), err);
+    return ok && catalog_set_schema(c, t, err);
+}
+
+bool catalog_next_version(catalog *c, int64_t table_id, int64_t *version, error *err) {
+    return sql_get_number(c,
+                          "UPDATE tables SET version = version + 1 WHERE id = $1 RETURNING version",
+                          WITH(NUMBER(table_id)), version, err);
+}

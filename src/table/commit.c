@@ -1,0 +1,71 @@
+#include "table/commit.h"
+
+#include "base/memory.h"
+#include "catalog/files.h"
+#include "catalog/runs.h"
+#include "table/location.h"
+
+static bool check_and_define(lake *l, const table_change *change, error *err) {
+    table_def *t = change->table, stored;
+    bool exists = catalog_get_table(l->catalog, &t->name, &stored, err);
+    bool is_same = stored.id == t->id && stored.schema_version == t->schema_version;
+    table_def_free(&stored);
+    if (!exists && err->code != ERR_NOT_FOUND)
+        return false;
+    if (!is_same)
+        return fail(err, ERR_CONFLICT, "another command has %s %s meanwhile",
+                    t->id ? "changed the schema of" : "created", t->name.text);
+    if (!exists)
+        return location_check_unshared(l, t, err) && catalog_add_table(l->catalog, t, err);
+
+    bool has_grown = false;
+    if (change->depends_on_all_files &&
+        !catalog_has_files_after(l->catalog, t->id, t->version, &has_grown, err))
+        return false;
+    if (has_grown)
+        return fail(err, ERR_CONFLICT, "another command has added to %s meanwhile", t->name.text);
+    t->schema_version += change->has_new_schema;
+    return !change->has_new_schema || catalog_set_schema(l->catalog, t, err);
+}
+
+static bool add_file(catalog *c, const table_def *t, const run *r, const staged_file *f,
+                     error *err) {
+    char *partition = text_from_span((span){(const uint8_t *)f->key, f->partition_len});
+    file_row row = {.partition = partition,
+                    .key = f->key,
+                    .run = r->id.text,
+                    .staged_name = path_name(f->path),
+                    .rows = f->rows,
+                    .bytes = f->bytes,
+                    .schema_version = t->schema_version};
+    bool ok = catalog_add_file(c, t->id, t->version, &row, err);
+    free(partition);
+    return ok;
+}
+
+static bool record_files(catalog *c, const run *r, const table_change *change, error *err) {
+    table_def *t = change->table;
+    bool ok = catalog_next_version(c, t->id, &t->version, err) &&
+              catalog_add_run(c, t->id, t->version, r->id.text, err);
+    for (size_t i = 0; ok && i < change->replaced_count; i++)
+        ok = catalog_retire_file(c, change->replaced[i], t->version, err);
+    for (size_t i = 0; ok && i < change->file_count; i++)
+        ok = add_file(c, t, r, &change->files[i], err);
+    return ok && (!change->rejects_path ||
+                  catalog_add_rejects(c, t->id, t->version, r->id.text,
+                                      path_name(change->rejects_path), change->rejects, err));
+}
+
+bool table_commit(lake *l, const run *r, const table_change *change, error *err) {
+    table_def *t = change->table, before = *t;
+    bool has_files = change->file_count || change->replaced_count || change->rejects_path;
+    bool ok = (!has_files || path_sync(r->folder, err)) && catalog_begin_write(l->catalog, err) &&
+              check_and_define(l, change, err) &&
+              (!has_files || record_files(l->catalog, r, change, err));
+    for (size_t i = 0; ok && i < change->move_count; i++)
+        ok = catalog_move_position(l->catalog, t->id, &change->moves[i], err);
+    ok = catalog_end(l->catalog, ok, err);
+    if (!ok)
+        *t = before;
+    return ok;
+}

@@ -1,0 +1,32 @@
+/* commit.h: the one way in which a table changes. */
+#pragma once
+
+#include "catalog/positions.h"
+#include "convert/convert.h"
+#include "table/outbox.h"
+
+typedef struct {
+    /* As it was read from the catalog, or with id 0 to create it. */
+    table_def *table;
+    bool has_new_schema; /* the caller has changed its schemas */
+    /* The change is right only if no file has been added since `table` was read. */
+    bool depends_on_all_files;
+
+    /* Synced, and directly in the run's folder, like the rejects. One may have the key of a file
+     * that it replaces. */
+    const staged_file *files;
+    size_t file_count;
+    const int64_t *replaced; /* ids, from a snapshot */
+    size_t replaced_count;
+    const char *rejects_path; /* or NULL */
+    uint64_t rejects;
+    const position_move *moves;
+    size_t move_count;
+} table_change;
+
+/* All or nothing, and durable. From then on snapshots see it; table_deliver is the next step.
+ * Updates the table's id and versions. A run is committed at most once.
+ *
+ * ERR_CONFLICT, after which the writer starts over, means that meanwhile another has created the
+ * table, changed its schema, replaced one of the same files or moved one of the same positions. */
+MUST_USE bool table_commit(lake *l, const run *r, const table_change *change, error *err);

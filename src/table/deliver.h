@@ -1,0 +1,16 @@
+/* deliver.h: brings a table's location in line with its commits, in their order. The files that a
+ * commit replaces go before its new ones come, so a reader that lists folders never sees a row
+ * twice. Every step can be repeated, and any process may finish what another began. */
+#pragma once
+
+#include "table/lake.h"
+
+/* Waits for any other process that is delivering the table, but not for snapshots: ERR_CONFLICT
+ * means that one still reads files that have to go. Closing it will deliver the rest. */
+MUST_USE bool table_deliver(lake *l, const table_def *t, error *err);
+
+/* The same for a command that only happens to pass by: it neither waits nor minds a failure. */
+void table_deliver_if_possible(lake *l, const table_def *t);
+
+/* Where a run's rejects are delivered to. The caller frees it. */
+char *table_rejects_path(const lake *l, const table_def *t, const char *run_id);

@@ -1,0 +1,55 @@
+#include "table/lake.h"
+
+#include "base/memory.h"
+#include "store/store.h"
+#include "table/deliver.h"
+#include "table/outbox.h"
+
+/* What fails here is tried again by the next command, and `weir status` reports it. */
+static void recover(lake *l) {
+    error ignored;
+    table_name *names;
+    size_t count;
+    if (!catalog_list_busy_tables(l->catalog, &names, &count, &ignored))
+        count = 0;
+    for (size_t i = 0; i < count; i++) {
+        table_def t;
+        if (catalog_get_table(l->catalog, &names[i], &t, &ignored))
+            table_deliver_if_possible(l, &t);
+        table_def_free(&t);
+    }
+    free(names);
+    outbox_sweep(l);
+}
+
+bool lake_open(lake *l, const char *folder, lake_mode mode, error *err) {
+    *l = (lake){0};
+    if (!*folder || strstr(folder, "://"))
+        return fail(err, ERR_USAGE, "the lake is a local folder, which '%s' is not", folder);
+    if (!(l->folder = store_resolve(folder, err)))
+        return false;
+    char *path = text_format("%s/catalog.sqlite", l->folder);
+    if (mode == LAKE_EXISTING || folder_make_synced(l->folder, err))
+        l->catalog = catalog_open(path, mode == LAKE_CREATE, err);
+    free(path);
+    if (!l->catalog) {
+        if (mode == LAKE_EXISTING && err->code == ERR_NOT_FOUND)
+            fail(err, ERR_NOT_FOUND,
+                 "there is no lake at %s: `weir load` makes one, and --lake names another", folder);
+        lake_close(l);
+        return false;
+    }
+    recover(l);
+    return true;
+}
+
+void lake_close(lake *l) {
+    catalog_close(l->catalog);
+    free(l->folder);
+    *l = (lake){0};
+}
+
+char *lake_location(const lake *l, const table_def *table) {
+    return *table->location == '/' ? text_copy(table->location)
+                                   : text_format("%s/%s", l->folder, table->location);
+}

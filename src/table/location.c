@@ -1,0 +1,77 @@
+#include "table/location.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "store/store.h"
+
+bool location_check_unshared(lake *l, const table_def *t, error *err) {
+    char *location = lake_location(l, t);
+    table_name *names;
+    size_t count;
+    bool ok = catalog_list_tables(l->catalog, &names, &count, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        table_def other;
+        if (!(ok = catalog_get_table(l->catalog, &names[i], &other, err)))
+            break;
+        char *taken = lake_location(l, &other);
+        if (path_is_within(location, taken) || path_is_within(taken, location))
+            ok = fail(err, ERR_EXISTS,
+                      "%s overlaps %s, where table %s lives: each table needs a folder of its own",
+                      location, taken, other.name.text);
+        free(taken);
+        table_def_free(&other);
+    }
+    free(names);
+    free(location);
+    return ok;
+}
+
+/* Engines that list folders pass over names that start with a dot or an underscore. */
+static bool find_data_file(void *context, const char *key) {
+    const char *name = path_name(key);
+    if (*name == '.' || *name == '_')
+        return true;
+    *(char **)context = text_copy(key);
+    return false;
+}
+
+static bool check_empty(const lake *l, const table_def *t, error *err) {
+    char *location = lake_location(l, t), *found = NULL;
+    store *s = store_open(location);
+    bool ok = s->list(s, find_data_file, &found, err) &&
+              (!found || fail(err, ERR_EXISTS,
+                              "%s already holds files, such as %s, which other engines would read "
+                              "as part of the table: a new table needs an empty folder",
+                              location, found));
+    s->close(s);
+    free(found);
+    free(location);
+    return ok;
+}
+
+/* A location inside the lake is kept relative, so that it moves with the lake. */
+static bool set_typed(const lake *l, table_def *t, const char *typed, error *err) {
+    char *resolved = store_resolve(typed, err);
+    if (!resolved)
+        return false;
+    bool ok = !path_is_within(l->folder, resolved);
+    if (ok) {
+        bool is_inside = path_is_within(resolved, l->folder);
+        t->location = text_copy(is_inside ? resolved + strlen(l->folder) + 1 : resolved);
+        ok = !path_is_within(t->location, OUTBOX_FOLDER) &&
+             !path_is_within(t->location, REJECTS_FOLDER) &&
+             strcmp(t->location, TABLES_FOLDER) != 0;
+    }
+    free(resolved);
+    return ok ||
+           fail(err, ERR_USAGE,
+                "--location %s holds the lake's own files: give the table a folder of its own",
+                typed);
+}
+
+bool location_choose(lake *l, table_def *t, const char *typed, error *err) {
+    if (!typed)
+        t->location = text_format(TABLES_FOLDER "/%s/%s", t->name.database, t->name.table);
+    return (!typed || set_typed(l, t, typed, err)) && location_check_unshared(l, t, err) &&
+           check_empty(l, t, err);
+}

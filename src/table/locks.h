@@ -1,0 +1,28 @@
+/* locks.h: how processes that share a lake take turns and tell who is alive. Every lock is a range
+ * of bytes in one empty file, held through a `file` of its own: closing that, or the end of the
+ * process however it comes, gives the lock up. Two holders in one process exclude each other too.
+ */
+#pragma once
+
+#include "base/file.h"
+#include "table/lake.h"
+
+typedef enum {
+    LOCK_LOADING,    /* of a table's name: one load at a time */
+    LOCK_DELIVERING, /* of a table's name: one process at a time changes its location */
+    LOCK_RUN,        /* of a run's id: its writer is alive */
+} lock_kind;
+
+/* ERR_CONFLICT if another has it and `wait` is false. A signal ends the wait. */
+MUST_USE bool lock_take(const lake *l, lock_kind kind, const char *name, bool wait, file *held,
+                        error *err);
+
+/* Leases every version of a table. Take it before reading the version, then narrow it. */
+MUST_USE bool lease_take(const lake *l, int64_t table_id, file *held, error *err);
+
+/* Gives up the versions before this one. */
+MUST_USE bool lease_narrow(const file *held, int64_t table_id, int64_t version, error *err);
+
+/* Whether anyone holds a version before this one. Once it is committed, a "no" stays true. */
+MUST_USE bool lease_exists_before(const lake *l, int64_t table_id, int64_t version, bool *out,
+                                  error *err);

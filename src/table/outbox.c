@@ -1,0 +1,59 @@
+#include "table/outbox.h"
+
+#include <dirent.h>
+
+#include "base/memory.h"
+#include "catalog/runs.h"
+#include "table/locks.h"
+
+bool run_begin(run *r, const lake *l, error *err) {
+    *r = (run){.id = random_id()};
+    r->folder = text_format("%s/" OUTBOX_FOLDER "/%s", l->folder, r->id.text);
+    return lock_take(l, LOCK_RUN, r->id.text, false, &r->alive, err) &&
+           folder_make_synced(r->folder, err);
+}
+
+char *outbox_path(const lake *l, const char *run_id, const char *name) {
+    return text_format("%s/" OUTBOX_FOLDER "/%s/%s", l->folder, run_id, name);
+}
+
+/* The caller holds the run's lock, so it cannot be committed meanwhile. */
+static bool remove_unless_committed(lake *l, const char *run_id, error *err) {
+    char *folder = outbox_path(l, run_id, "");
+    bool is_committed;
+    bool ok = catalog_has_run(l->catalog, run_id, &is_committed, err) &&
+              (is_committed || path_remove(folder, err));
+    free(folder);
+    return ok;
+}
+
+void run_end(run *r, lake *l) {
+    error ignored;
+    if (r->folder)
+        remove_unless_committed(l, r->id.text, &ignored);
+    file_close(&r->alive);
+    free(r->folder);
+    *r = (run){0};
+}
+
+static bool is_run_id(const char *name) {
+    size_t len = sizeof(id_text) - 1;
+    return strspn(name, "0123456789abcdef") == len && !name[len];
+}
+
+void outbox_sweep(lake *l) {
+    char *path = text_format("%s/" OUTBOX_FOLDER, l->folder);
+    DIR *outbox = opendir(path);
+    free(path);
+    if (!outbox)
+        return;
+    for (const struct dirent *entry; (entry = readdir(outbox));) {
+        file held = {0};
+        error ignored;
+        if (is_run_id(entry->d_name) &&
+            lock_take(l, LOCK_RUN, entry->d_name, false, &held, &ignored))
+            remove_unless_committed(l, entry->d_name, &ignored);
+        file_close(&held);
+    }
+    closedir(outbox);
+}

@@ -1,0 +1,89 @@
+#include "table/snapshot.h"
+
+#include "base/memory.h"
+#include "catalog/files.h"
+#include "convert/hive_path.h"
+#include "table/deliver.h"
+#include "table/locks.h"
+#include "table/outbox.h"
+
+static const char **read_values(snapshot *s, const char *path, buf *scratch) {
+    size_t count = s->table.partition_keys.child_count;
+    const char **values = arena_allocate(&s->memory, count * sizeof *values);
+    for (size_t i = 0; i < count && (path = strchr(path, '=')); i++) {
+        span escaped = {(const uint8_t *)path + 1, strcspn(path + 1, "/")};
+        path += 1 + escaped.len;
+        if (span_equal(escaped, SPAN(NULL_PARTITION)))
+            continue;
+        scratch->len = 0;
+        hive_unescape(escaped, scratch);
+        values[i] = arena_text(&s->memory, buf_span(scratch));
+    }
+    return values;
+}
+
+static bool read_partitions(snapshot *s, error *err) {
+    const char **paths;
+    buf scratch = {0};
+    bool ok = catalog_partitions(s->lake->catalog, s->table.id, &s->memory, &paths,
+                                 &s->partition_count, err);
+    s->partitions = NEW_ARRAY(snapshot_partition, s->partition_count);
+    for (size_t i = 0; i < s->partition_count; i++)
+        s->partitions[i] = (snapshot_partition){paths[i], read_values(s, paths[i], &scratch)};
+    buf_free(&scratch);
+    free(paths);
+    return ok;
+}
+
+bool snapshot_open(snapshot *s, lake *l, const table_name *name, error *err) {
+    *s = (snapshot){.lake = l};
+    /* The lease needs the id, and has to be there before the version is read. */
+    bool ok = catalog_get_table(l->catalog, name, &s->table, err) &&
+              lease_take(l, s->table.id, &s->lease, err);
+    table_def_free(&s->table);
+    ok = ok && catalog_begin_read(l->catalog, err) &&
+         catalog_get_table(l->catalog, name, &s->table, err) &&
+         lease_narrow(&s->lease, s->table.id, s->table.version, err) && read_partitions(s, err);
+    if (!catalog_end(l->catalog, ok, err)) {
+        snapshot_close(s);
+        return false;
+    }
+    s->location = lake_location(l, &s->table);
+    return true;
+}
+
+bool snapshot_files(snapshot *s, size_t partition, snapshot_file_list *out, error *err) {
+    file_rows rows = {.text = s->memory};
+    bool ok = catalog_files_at(s->lake->catalog, s->table.id, s->partitions[partition].path,
+                               s->table.version, &rows, err);
+    s->memory = rows.text;
+    for (size_t i = 0; i < rows.count; i++) {
+        const file_row *row = &rows.items[i];
+        char *path = row->is_delivered ? text_format("%s/%s", s->location, row->key)
+                                       : outbox_path(s->lake, row->run, row->staged_name);
+        *PUSH(out->items, out->count) = (snapshot_file){
+            .path = arena_text(&s->memory, span_of(path)),
+            .is_delivered = row->is_delivered,
+            .key = row->key,
+            .partition = partition,
+            .rows = row->rows,
+            .bytes = row->bytes,
+            .id = row->id,
+            .schema_version = row->schema_version,
+        };
+        free(path);
+    }
+    free(rows.items);
+    return ok;
+}
+
+void snapshot_close(snapshot *s) {
+    file_close(&s->lease);
+    if (s->location)
+        table_deliver_if_possible(s->lake, &s->table);
+    table_def_free(&s->table);
+    free(s->location);
+    free(s->partitions);
+    arena_free(&s->memory);
+    *s = (snapshot){0};
+}
