@@ -1,5 +1,6 @@
 /* infer.h: finds the types of records, by the rules in docs/schemas.md. Each thread gathers a
- * survey of some records; merged in any order, the surveys give the same schema. */
+ * survey of some records; merged in any order, the surveys give the same schema, within the limits
+ * stated there. */
 #pragma once
 
 #include "base/buf.h"
@@ -49,7 +50,7 @@ typedef struct {
     field schema;
     mixed_field *mixed;
     size_t mixed_count;
-    bool has_strays; /* the survey saw values that will go to _extra */
+    bool has_strays; /* values may go to _extra; if false, none will */
     char *advice;    /* for the summary, such as "this looks like GA4: try --schema ga4"; or NULL */
 } inference;
 

@@ -60,6 +60,17 @@ survey_node *node_find_member(const survey_node *object, span key) {
     }
 }
 
+size_t node_count_spellings(const survey_node *object, span key) {
+    size_t count = 0;
+    for (size_t i = hash_ignoring_case(key); object->slot_count; i++) {
+        const survey_node *member = object->slots[i & (object->slot_count - 1)];
+        if (!member)
+            break;
+        count += span_equal_fold(member->key, key);
+    }
+    return count;
+}
+
 static void index_member(survey_node *object, survey_node *member) {
     member->twin = member;
     member->has_twins = false;

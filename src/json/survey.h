@@ -12,6 +12,7 @@ enum {
     KIND_COUNT = JSON_OBJECT + 1,
     MAX_STRUCT_KEYS = 500,
     MAX_LEAVES = 2000,
+    MAX_SPELLINGS = 64,   /* of one key, since they are searched one by one */
     MAX_KEY_BYTES = 4096, /* a longer key is data, and never names a column */
 };
 
@@ -84,8 +85,9 @@ survey_node *node_new(survey *s, span key, span written);
 void node_merge(survey *s, survey_node *into, survey_node *from);
 void node_free(survey *s, survey_node *n);
 
-/* Keys are padded, and must be equal byte for byte. */
+/* Keys are padded. A member is found by its exact key; spellings are counted ignoring case. */
 survey_node *node_find_member(const survey_node *object, span key);
+size_t node_count_spellings(const survey_node *object, span key);
 void node_add_member(survey_node *object, survey_node *member);
 
 /* Closes the gaps (NULLs) in `members`, and forgets all that pointed at the members. */

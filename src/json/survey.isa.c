@@ -237,7 +237,8 @@ static NOINLINE found_key find_key(walk *w, survey_node *object, survey_node **g
         bool must_shrink = depth == 0 && survey_is_too_big(s);
         if (must_shrink)
             survey_shrink(s);
-        if (key.len > MAX_KEY_BYTES || s->bytes > SURVEY_BYTES / 2 * 3) {
+        if (key.len > MAX_KEY_BYTES || s->bytes > SURVEY_BYTES / 2 * 3 ||
+            node_count_spellings(object, key) >= MAX_SPELLINGS) {
             object->traits |= HAS_FORGOTTEN_KEY;
             return (found_key){NULL, p};
         }
