@@ -67,8 +67,8 @@ size_t terminal_escape(span text, size_t max_columns, buf *out) {
 
 void terminal_escape_lines(span text, buf *out) {
     while (text.len) {
-        if (text.ptr[0] == '\n') {
-            buf_add_byte(out, '\n');
+        if (text.ptr[0] == '\n' || span_starts_with(text, SPAN("\r\n"))) {
+            buf_add_byte(out, text.ptr[0]);
             text = (span){text.ptr + 1, text.len - 1};
         } else {
             escape_character(&text, out);

@@ -12,6 +12,7 @@
 static const command *const commands[] = {
     &command_convert,
     &command_schema,
+    &command_query,
     NULL,
 };
 

@@ -14,13 +14,13 @@ static bool set_compression(void *member, const char *text, error *err) {
            option_text(member, codec_names[index], err);
 }
 
-static bool set_threads(void *member, const char *text, error *err) {
+bool option_threads(void *member, const char *text, error *err) {
     return option_positive(member, text, err) &&
            (*(uint64_t *)member <= MAX_THREADS ||
             fail(err, ERR_USAGE, "it can be at most %d", MAX_THREADS));
 }
 
-static bool set_memory(void *member, const char *text, error *err) {
+bool option_memory(void *member, const char *text, error *err) {
     return option_size(member, text, err) &&
            (*(uint64_t *)member >= MIN_MEMORY ||
             fail(err, ERR_USAGE, "%s is too little: the least is %s",
@@ -58,8 +58,8 @@ const option writing_options[] = {
 };
 
 const option resource_options[] = {
-    {"threads", "N", "Default: every core", set_threads, AT(threads)},
-    {"memory", "SIZE", "As in 512MB or 2GiB. Default: 256 MB, and 128 MB a thread", set_memory,
+    {"threads", "N", "Default: every core", option_threads, AT(threads)},
+    {"memory", "SIZE", "As in 512MB or 2GiB. Default: 256 MB, and 128 MB a thread", option_memory,
      AT(memory)},
     {0},
 };

@@ -24,6 +24,10 @@ extern const option schema_options[];   /* schema, evolve */
 extern const option writing_options[];  /* partitions, zone, compression, file size, rejects, ... */
 extern const option resource_options[]; /* threads, memory */
 
+/* The setters of `threads` and `memory`, for a command that has other words for them. */
+bool option_threads(void *member, const char *text, error *err);
+bool option_memory(void *member, const char *text, error *err);
+
 /* Settings with their schema and zone loaded. It points into itself and into the settings, so
  * neither may move. A zeroed one is safe to close. */
 typedef struct {

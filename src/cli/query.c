@@ -1,0 +1,190 @@
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "cli/report.h"
+#include "cli/script.h"
+#include "format/display.h"
+#include "job/conversion_options.h"
+#include "job/publish.h"
+#include "query/session.h"
+
+typedef enum { AS_TABLE, AS_CSV, AS_EXCEL, AS_JSONL, AS_PARQUET } output_kind;
+static const char *const format_names[] = {"table", "csv", "excel", "jsonl", "parquet"};
+static const format *const formats[] = {NULL, &format_csv, &format_excel, &format_jsonl,
+                                        &format_parquet};
+
+typedef struct {
+    optional_count format; /* an output_kind */
+    const char *output;
+    conversion_settings conversion;
+} query_settings;
+
+static bool set_format(void *member, const char *text, error *err) {
+    size_t index;
+    bool ok = option_choose(text, format_names, COUNT(format_names), &index, err);
+    *(optional_count *)member = (optional_count){ok, index};
+    return ok;
+}
+
+static const option own_options[] = {
+    {"format", "FORMAT", "table (default), csv, excel, jsonl or parquet", set_format,
+     offsetof(query_settings, format), 'f'},
+    {"output", "FILE", "Write the result here. Its extension gives the format", option_text,
+     offsetof(query_settings, output), 'o'},
+    {"overwrite", NULL, "Replace FILE if it exists", option_flag,
+     .offset = offsetof(query_settings, conversion.overwrite)},
+    {"threads", "N", "Default: every core", option_threads,
+     .offset = offsetof(query_settings, conversion.threads)},
+    {"memory", "SIZE", "Past this, sorts and joins spill to $TMPDIR. Default: 80% of the machine's",
+     option_memory, .offset = offsetof(query_settings, conversion.memory)},
+    {0},
+};
+
+/* Where results go: straight to standard output, or one of them through a stage. */
+typedef struct {
+    const format *format; /* NULL for a table */
+    bool is_staged, is_written;
+    destination destination;
+    publication publication;
+    conversion conversion;
+    convert_result result;
+} output;
+
+static bool choose_format(const query_settings *settings, output *o, error *err) {
+    static const struct {
+        const char *pattern;
+        output_kind kind;
+    } endings[] = {{"*.csv", AS_CSV},
+                   {"*.jsonl", AS_JSONL},
+                   {"*.ndjson", AS_JSONL},
+                   {"*.json", AS_JSONL},
+                   {"*.parquet", AS_PARQUET}};
+    const destination *to = &o->destination;
+    output_kind by_name = to->kind == DESTINATION_FOLDER ? AS_PARQUET : AS_TABLE;
+    for (size_t i = 0; i < COUNT(endings); i++)
+        if (fnmatch(endings[i].pattern, to->name, FNM_CASEFOLD) == 0)
+            by_name = endings[i].kind;
+    o->format = formats[settings->format.is_set ? settings->format.value : by_name];
+    o->is_staged = to->path || o->format == &format_parquet;
+    if (to->path && !o->format)
+        return fail(err, ERR_USAGE,
+                    "cannot write %s: end its name with .csv, .jsonl or .parquet, or give --format "
+                    "csv, excel, jsonl or parquet",
+                    to->name);
+    if (to->kind == DESTINATION_FILE && by_name != AS_TABLE &&
+        strcmp(formats[by_name]->extension, o->format->extension) != 0)
+        return fail(err, ERR_USAGE, "--format %s does not suit the name %s", o->format->name,
+                    to->name);
+    return to->path || !o->is_staged || !isatty(STDOUT_FILENO) ||
+           fail(err, ERR_USAGE, "Parquet is not for a terminal: redirect it, or use -o FILE");
+}
+
+static bool output_open(const query_settings *settings, output *o, error *err) {
+    if (!destination_find(settings->output ? settings->output : "-", &o->destination, err) ||
+        !choose_format(settings, o, err))
+        return false;
+    if (!o->is_staged)
+        return true;
+    if (!conversion_open(&settings->conversion, &o->conversion, err))
+        return false;
+    o->conversion.options.format = o->format;
+    return publication_open(&o->publication, &o->destination, settings->conversion.overwrite,
+                            &(input_list){0}, err);
+}
+
+static bool output_write(output *o, statement *s, error *err) {
+    if (!o->is_staged && o->format)
+        return display_lines(&s->rows, o->format, STDOUT_FILENO, err);
+    if (!o->is_staged)
+        return (s->is_plan ? display_paragraphs : display_table)(&s->rows, STDOUT_FILENO, err);
+    if (o->is_written)
+        return fail(err, ERR_USAGE, "a file holds one result, but a second statement gives rows");
+    o->is_written = true;
+    return convert_batches(&s->rows, &o->conversion.options, &o->publication.staging, &o->result,
+                           err);
+}
+
+static bool output_commit(output *o, error *err) {
+    if (!o->is_staged)
+        return true;
+    if (!o->is_written)
+        return fail(err, ERR_USAGE, "no statement gives rows to write");
+    if (!publication_commit(&o->publication, &o->result, err))
+        return false;
+    if (o->destination.path)
+        report("Wrote %s row%s to %s: %s", count_text(o->result.rows).text, plural(o->result.rows),
+               o->destination.name, size_text(o->result.bytes_out).text);
+    return true;
+}
+
+static void output_close(output *o) {
+    convert_result_free(&o->result);
+    publication_close(&o->publication);
+    conversion_close(&o->conversion);
+    destination_free(&o->destination);
+}
+
+static bool run_script(session *sql, script *statements, output *o, error *err) {
+    result_use use = o->format == &format_parquet ? RESULT_FOR_FILE : RESULT_FOR_TEXT;
+    for (span text; script_next(statements, &text, err);) {
+        if (!text.len)
+            return true;
+        statement *s = session_start(sql, text, use, err);
+        bool ok = s && (!s->has_rows || output_write(o, s, err));
+        /* Recovering comes first, as a Ctrl-C that still stands would cancel the clearing up. */
+        bool goes_on = ok || script_recover(statements);
+        session_finish(sql);
+        if (!goes_on)
+            return false;
+        if (!ok)
+            report_error(err);
+    }
+    return false;
+}
+
+static bool run(invocation *call, error *err) {
+    const query_settings *settings = call->settings;
+    if (call->argument_count > 1)
+        return fail(err, ERR_USAGE, "the SQL must be one argument: put it in quotes");
+    const char *text = call->argument_count ? call->arguments[0] : "-";
+    bool is_given = strcmp(text, "-") != 0;
+    output o = {0};
+    bool ok = output_open(settings, &o, err) &&
+              (is_given || !o.is_staged || !isatty(STDIN_FILENO) ||
+               fail(err, ERR_USAGE, "give the SQL whose result is to be written"));
+    database_limits limits = {settings->conversion.threads, settings->conversion.memory};
+    session *sql = ok ? session_open(call->lake, limits, err) : NULL;
+    ok = sql != NULL;
+    if (ok) {
+        script statements;
+        script_open(&statements, is_given ? text : NULL);
+        ok = run_script(sql, &statements, &o, err);
+        script_close(&statements);
+    }
+    session_close(sql);
+    ok = ok && output_commit(&o, err);
+    output_close(&o);
+    return ok;
+}
+
+const command command_query = {
+    .name = "query",
+    .usage = "[SQL]",
+    .summary = "Run SQL on tables and files",
+    .description = "Runs DuckDB's SQL on the lake's tables and on local files. Only the files of "
+                   "partitions that can match are read, and no statement changes a table.\n"
+                   "Without SQL it reads statements from standard input, at a prompt if that is a "
+                   "terminal.",
+    .examples =
+        {
+            {"Count by a partition key",
+             "weir query 'SELECT day, count(*) FROM events GROUP BY day'"},
+            {"A file, with no lake", "weir query \"FROM 'events.parquet' LIMIT 5\" --format jsonl"},
+            {"For a spreadsheet", "weir query 'FROM sales.orders' --format excel -o orders.csv"},
+            {"A script", "weir query -o report.parquet < report.sql"},
+        },
+    .groups = {{own_options, 0}},
+    .settings_size = sizeof(query_settings),
+    .run = run,
+};

@@ -1,0 +1,14 @@
+/* lines.h: what the formats that write a line for each row share. They do not compress. */
+#pragma once
+
+#include "format/format.h"
+#include "format/value_text.h"
+
+/* Takes one row from the root cursor and appends its line. */
+typedef void line_writer(cursor *root, size_t row, buf *scratch, buf *out);
+
+encoder *line_encoder_new(const format_options *options, line_writer *write);
+
+/* A footer that adds nothing. */
+void lines_footer(const format_options *options, size_t columns, const placed_block *blocks,
+                  size_t block_count, uint64_t end, buf *out);

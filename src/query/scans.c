@@ -1,0 +1,199 @@
+#include "query/scans.h"
+
+#include "base/memory.h"
+#include "query/sql_text.h"
+
+scan *scans_add(scan_set *set, lake *l, const table_name *name, error *err) {
+    scan *s = NEW(scan);
+    s->number = set->first_number + set->count;
+    *PUSH(set->items, set->count) = s;
+    return snapshot_open(&s->snapshot, l, name, err) ? s : NULL;
+}
+
+void scans_clear(scan_set *set) {
+    for (size_t i = 0; i < set->count; i++) {
+        scan *s = set->items[i];
+        free(s->may_match);
+        free(s->files.items);
+        names_free(&s->paths);
+        snapshot_close(&s->snapshot);
+        free(s);
+    }
+    free((void *)set->items);
+    set->items = NULL;
+    set->first_number += set->count;
+    set->count = 0;
+}
+
+bool scan_list_files(scan *s, size_t enough, error *err) {
+    for (; s->listed_partitions < s->snapshot.partition_count && s->files.count < enough;
+         s->listed_partitions++)
+        if ((!s->may_match || s->may_match[s->listed_partitions]) &&
+            !snapshot_files(&s->snapshot, s->listed_partitions, &s->files, err))
+            return false;
+    for (size_t i = s->paths.count; i < s->files.count; i++)
+        names_add(&s->paths, span_of(s->files.items[i].path));
+    return true;
+}
+
+void scan_add_key_columns(const scan *s, const char *partition, buf *sql) {
+    const field *keys = &s->snapshot.table.partition_keys;
+    for (size_t i = 0; i < keys->child_count; i++) {
+        buf_printf(sql, ", weir_key(%zu, %s, %zu)::", s->number, partition, i);
+        sql_add_type(sql, &keys->children[i]);
+        buf_add_text(sql, " AS ");
+        sql_add_name(sql, keys->children[i].name);
+    }
+}
+
+/* One call of a function, on some rows. Only the second argument differs from row to row. */
+typedef struct {
+    scan *scan;
+    size_t rows;
+    const void *second;
+    size_t third;
+    duck_vector *out;
+} call;
+
+static bool misused(error *err) {
+    return fail(err, ERR_USAGE, "this function is only for weir's own views");
+}
+
+static bool give_files(const call *c, error *err) {
+    scan *s = c->scan;
+    if (!s->is_sampling && !scan_list_files(s, SIZE_MAX, err))
+        return false;
+    size_t count = s->is_sampling ? MIN(s->files.count, 1) : s->files.count;
+    duck.list_vector_reserve(c->out, count);
+    duck.list_vector_set_size(c->out, count);
+    buf pattern = {0};
+    for (size_t i = 0; i < count; i++) {
+        pattern.len = 0;
+        sql_add_path_pattern(&pattern, s->files.items[i].path);
+        duck.vector_assign_string_element(duck.list_vector_get_child(c->out), i,
+                                          buf_text(&pattern));
+    }
+    buf_free(&pattern);
+    for (size_t row = 0; row < c->rows; row++)
+        ((duck_list *)duck.vector_get_data(c->out))[row] = (duck_list){0, count};
+    return true;
+}
+
+static bool give_partition(const call *c, error *err) {
+    const duck_string *paths = c->second;
+    int64_t *out = duck.vector_get_data(c->out);
+    for (size_t row = 0; row < c->rows; row++) {
+        if (row && memcmp(&paths[row], &paths[row - 1], sizeof *paths) == 0) {
+            out[row] = out[row - 1];
+            continue;
+        }
+        span path = {(const uint8_t *)duck.string_t_data(&paths[row]), paths[row].len};
+        size_t index = names_find(&c->scan->paths, path);
+        if (index == NAME_MISSING)
+            return fail(err, ERR_INPUT, "%.*s is not a file of the table", SPAN_ARG(path));
+        out[row] = (int64_t)c->scan->files.items[index].partition;
+    }
+    return true;
+}
+
+static bool give_key(const call *c, error *err) {
+    const snapshot *s = &c->scan->snapshot;
+    const uint64_t *partitions = c->second;
+    duck_string *out = duck.vector_get_data(c->out);
+    for (size_t row = 0; row < c->rows; row++) {
+        if (partitions[row] >= s->partition_count ||
+            c->third >= s->table.partition_keys.child_count)
+            return misused(err);
+        const char *value = s->partitions[partitions[row]].values[c->third];
+        if (!value) {
+            duck.vector_ensure_validity_writable(c->out);
+            duck.validity_set_row_invalid(duck.vector_get_validity(c->out), row);
+        } else if (row && partitions[row] == partitions[row - 1]) {
+            out[row] = out[row - 1];
+        } else {
+            duck.vector_assign_string_element(c->out, row, value);
+        }
+    }
+    return true;
+}
+
+static bool has_null(duck_vector *v, size_t rows) {
+    const uint64_t *validity = duck.vector_get_validity(v);
+    for (size_t row = 0; validity && row < rows; row++)
+        if (!(validity[row / 64] >> (row % 64) & 1))
+            return true;
+    return false;
+}
+
+static void answer(duck_call *from, duck_chunk *arguments, size_t argument_count, duck_vector *out,
+                   bool (*give)(const call *c, error *err)) {
+    scan_set *set = duck.scalar_function_get_extra_info(from);
+    call c = {.rows = duck.data_chunk_get_size(arguments), .out = out};
+    if (!c.rows)
+        return;
+    const uint64_t none = 0, *values[3] = {&none, &none, &none};
+    bool is_valid = true;
+    for (size_t i = 0; i < argument_count; i++) {
+        duck_vector *v = duck.data_chunk_get_vector(arguments, i);
+        is_valid = is_valid && !has_null(v, c.rows);
+        values[i] = duck.vector_get_data(v);
+    }
+    error err;
+    /* weir_files may list more files while another thread looks one up. */
+    pthread_mutex_lock(&set->lock);
+    bool ok = (is_valid && *values[0] - set->first_number < set->count) || misused(&err);
+    if (ok) {
+        c.scan = set->items[*values[0] - set->first_number];
+        c.second = values[1];
+        c.third = *values[2];
+        ok = give(&c, &err);
+    }
+    pthread_mutex_unlock(&set->lock);
+    if (!ok)
+        duck.scalar_function_set_error(from, err.text);
+}
+
+static void weir_files(duck_call *from, duck_chunk *arguments, duck_vector *out) {
+    answer(from, arguments, 1, out, give_files);
+}
+
+static void weir_partition(duck_call *from, duck_chunk *arguments, duck_vector *out) {
+    answer(from, arguments, 2, out, give_partition);
+}
+
+static void weir_key(duck_call *from, duck_chunk *arguments, duck_vector *out) {
+    answer(from, arguments, 3, out, give_key);
+}
+
+bool scans_register(scan_set *set, database *db, error *err) {
+    *set = (scan_set){.lock = PTHREAD_MUTEX_INITIALIZER};
+    duck_type *number = duck.create_logical_type(DUCK_BIGINT);
+    duck_type *text = duck.create_logical_type(DUCK_VARCHAR), *texts = duck.create_list_type(text);
+    const struct {
+        const char *name;
+        duck_callback *callback;
+        duck_type *result, *parameters[4];
+    } functions[] = {
+        {"weir_files", weir_files, texts, {number}},
+        {"weir_partition", weir_partition, number, {number, text}},
+        {"weir_key", weir_key, text, {number, number, number}},
+    };
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT(functions); i++) {
+        duck_function *f = duck.create_scalar_function();
+        duck.scalar_function_set_name(f, functions[i].name);
+        for (duck_type *const *parameter = functions[i].parameters; *parameter; parameter++)
+            duck.scalar_function_add_parameter(f, *parameter);
+        duck.scalar_function_set_return_type(f, functions[i].result);
+        duck.scalar_function_set_special_handling(f);
+        duck.scalar_function_set_extra_info(f, set, NULL);
+        duck.scalar_function_set_function(f, functions[i].callback);
+        ok = duck.register_scalar_function(db->connection, f) == 0 ||
+             fail(err, ERR_IO, "DuckDB refused the function %s", functions[i].name);
+        duck.destroy_scalar_function(&f);
+    }
+    duck.destroy_logical_type(&number);
+    duck.destroy_logical_type(&text);
+    duck.destroy_logical_type(&texts);
+    return ok;
+}

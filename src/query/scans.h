@@ -1,0 +1,48 @@
+/* scans.h: the snapshots that a statement reads, and the SQL functions through which it sees them.
+ * The catalog, not a file's path, says what partition the file is in. TABLE is a scan's number.
+ *
+ *   weir_files(TABLE)                  the patterns for read_parquet
+ *   weir_partition(TABLE, PATH)        the number of a file's partition
+ *   weir_key(TABLE, PARTITION, KEY)    the text of a partition's value, or NULL
+ *
+ * DuckDB works out a filter that needs only a file's path before it opens the file. */
+#pragma once
+
+#include "base/names.h"
+#include "query/database.h"
+#include "table/snapshot.h"
+
+typedef struct {
+    snapshot snapshot;
+    size_t number;
+    bool *may_match; /* for each partition; NULL if all may */
+    /* While this is set, weir_files gives one file: enough to define a view, at no cost. */
+    bool is_sampling;
+
+    snapshot_file_list files;
+    name_table paths; /* numbered as `files` is */
+    size_t listed_partitions;
+} scan;
+
+/* It must not move once registered. A zeroed one holds no scans. */
+typedef struct {
+    scan **items;
+    size_t count;
+    /* Numbers are not used again, so that a view which outlives its scan fails. */
+    size_t first_number;
+    pthread_mutex_t lock;
+} scan_set;
+
+MUST_USE bool scans_register(scan_set *set, database *db, error *err);
+
+/* Opens a snapshot of the table. */
+MUST_USE scan *scans_add(scan_set *set, lake *l, const table_name *name, error *err);
+
+/* Closes every snapshot. No statement may be running. */
+void scans_clear(scan_set *set);
+
+/* Lists the files of the partitions that may match, until there are `enough`. */
+MUST_USE bool scan_list_files(scan *s, size_t enough, error *err);
+
+/* Appends ", VALUE AS KEY" for each partition key, given the SQL for a partition's number. */
+void scan_add_key_columns(const scan *s, const char *partition, buf *sql);

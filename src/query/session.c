@@ -1,0 +1,246 @@
+#include "query/session.h"
+
+#include "base/memory.h"
+#include "base/suggest.h"
+#include "query/prune.h"
+#include "query/sql_text.h"
+#include "query/views.h"
+
+enum { TABLES_LISTED = 12 };
+
+struct session {
+    database db;
+    scan_set scans;
+    const char *lake_folder;
+    lake lake;
+    bool has_state; /* a statement may have changed what names mean */
+
+    /* These belong to the current statement. */
+    table_name *tables;
+    size_t table_count;
+    buf sql;
+    statement *running;
+    bool in_transaction;
+};
+
+session *session_open(const char *lake_folder, database_limits limits, error *err) {
+    session *s = NEW(session);
+    s->lake_folder = lake_folder;
+    if (database_open(&s->db, limits, err) && scans_register(&s->scans, &s->db, err) &&
+        view_add_database(&s->db, DEFAULT_DATABASE, err) &&
+        database_execute(&s->db, "USE memory.\"" DEFAULT_DATABASE "\"", err))
+        return s;
+    session_close(s);
+    return NULL;
+}
+
+void session_close(session *s) {
+    if (!s)
+        return;
+    database_close(&s->db);
+    lake_close(&s->lake);
+    buf_free(&s->sql);
+    free(s);
+}
+
+/* These would work on DuckDB's memory, and so seem to succeed while nothing was kept. */
+static bool check_allowed(span sql, error *err) {
+    static const char *const changes[] = {"insert", "update", "delete",  "merge",  "truncate",
+                                          "drop",   "alter",  "comment", "import", "create"};
+    static const char *const transactions[] = {"begin", "start",    "commit",
+                                               "end",   "rollback", "abort"};
+    static const char *const downloads[] = {"install", "force"};
+    static const char *const fleeting[] = {"temp", "temporary", "macro", "function"};
+    sql_token verb = sql_take_token(&sql), next = sql_take_token(&sql);
+    while (sql_token_is(next, "or") || sql_token_is(next, "replace"))
+        next = sql_take_token(&sql);
+    if (sql_token_is_among(verb, downloads, COUNT(downloads)))
+        return fail(err, ERR_INPUT, "weir does not download DuckDB's extensions");
+    if (sql_token_is_among(verb, transactions, COUNT(transactions)))
+        return fail(err, ERR_INPUT, "there are no transactions: each statement reads a snapshot");
+    if (!sql_token_is_among(verb, changes, COUNT(changes)) ||
+        (sql_token_is(verb, "create") && sql_token_is_among(next, fleeting, COUNT(fleeting))))
+        return true;
+    return fail(err, ERR_INPUT,
+                "%.*s is refused: SQL only reads tables. `weir load` writes them, and CREATE TEMP "
+                "TABLE ... AS keeps a result until the session ends",
+                SPAN_ARG(verb.text));
+}
+
+/* What a statement's words tell of it. Unlike its syntax tree, they exist for any statement. */
+typedef struct {
+    name_table names; /* in lower case */
+    bool lists_tables;
+} mentions;
+
+static void note_name(mentions *m, sql_token token) {
+    static const char *const listings[] = {"show",    "pragma", "information_schema",
+                                           "duckdb_", "pg_",    "sqlite_"};
+    bool is_quoted = token.kind == SQL_QUOTED_NAME;
+    uint8_t lower[MAX_NAME_BYTES];
+    span name = {lower, MIN(token.text.len - (is_quoted ? 2 : 0), sizeof lower)};
+    for (size_t i = 0; i < name.len; i++)
+        lower[i] = ascii_lower(token.text.ptr[i + is_quoted]);
+    names_add(&m->names, name);
+    for (size_t i = 0; i < COUNT(listings); i++)
+        m->lists_tables |= span_starts_with(name, span_of(listings[i])) &&
+                           (strchr(listings[i], '_') || name.len == strlen(listings[i]));
+}
+
+/* Also copies the statement, with `default.t` quoted: to DuckDB that name is a keyword. */
+static void read_words(span sql, mentions *m, buf *copy) {
+    const uint8_t *copied = sql.ptr;
+    sql_token before = {0};
+    for (sql_token token; (token = sql_take_token(&sql)).kind != SQL_END; before = token) {
+        if (token.kind == SQL_WORD || token.kind == SQL_QUOTED_NAME)
+            note_name(m, token);
+        if (sql_token_is(token, DEFAULT_DATABASE) &&
+            (span_starts_with(sql, SPAN(".")) || sql_token_is(before, "use"))) {
+            buf_add_span(copy, span_between(copied, token.text.ptr));
+            sql_add_name(copy, DEFAULT_DATABASE);
+            copied = sql.ptr;
+        }
+    }
+    buf_add_span(copy, span_between(copied, sql.ptr));
+    m->lists_tables |= sql_token_is(before, "describe") || sql_token_is(before, "tables");
+}
+
+static bool list_tables(session *s, error *err) {
+    if (!s->lake.catalog && !lake_open(&s->lake, s->lake_folder, LAKE_EXISTING, err)) {
+        lake_close(&s->lake);
+        s->lake = (lake){0};
+        return err->code == ERR_NOT_FOUND;
+    }
+    if (!catalog_list_tables(s->lake.catalog, &s->tables, &s->table_count, err))
+        return false;
+    for (size_t i = 0; i < s->table_count; i++) {
+        const char *name = s->tables[i].database;
+        bool is_first = i == 0 || strcmp(name, s->tables[i - 1].database) != 0;
+        if (is_first && strcmp(name, "information_schema") != 0 &&
+            !view_add_database(&s->db, name, err))
+            return false;
+    }
+    return true;
+}
+
+static bool execute(session *s, const char *sql) {
+    error ignored;
+    return database_execute(&s->db, sql, &ignored);
+}
+
+static void end_transaction(session *s) {
+    if (s->in_transaction)
+        execute(s, "ROLLBACK");
+    s->in_transaction = false;
+}
+
+static void release_tables(session *s) {
+    end_transaction(s);
+    error ignored;
+    for (size_t i = 0; i < s->scans.count; i++) {
+        const table_name *name = &s->scans.items[i]->snapshot.table.name;
+        if (*name->table && !view_drop(&s->db, name, &ignored))
+            s->has_state = true;
+    }
+    scans_clear(&s->scans);
+}
+
+/* Defines views for the tables that are mentioned; for all of them if `m` is NULL. */
+static bool define_tables(session *s, const mentions *m, error *err) {
+    for (size_t i = 0; i < s->table_count; i++)
+        if ((!m || names_find(&m->names, span_of(s->tables[i].table)) != NAME_MISSING) &&
+            !scans_add(&s->scans, &s->lake, &s->tables[i], err))
+            return false;
+    if (m && !s->has_state && s->scans.count) {
+        s->in_transaction = execute(s, "BEGIN");
+        bool is_pruned = false;
+        for (size_t i = 0; s->in_transaction && i < s->scans.count; i++) {
+            prune_partitions(&s->db, buf_text(&s->sql), s->scans.items[i]);
+            is_pruned |= s->scans.items[i]->may_match != NULL;
+        }
+        /* A condition that failed has spoilt the transaction. */
+        if (!is_pruned || !execute(s, "SELECT 1")) {
+            end_transaction(s);
+            for (size_t i = 0; i < s->scans.count; i++) {
+                free(s->scans.items[i]->may_match);
+                s->scans.items[i]->may_match = NULL;
+            }
+        }
+    }
+    for (size_t i = 0; i < s->scans.count; i++)
+        if (!view_define(&s->db, s->scans.items[i], err))
+            return false;
+    return true;
+}
+
+static void add_table_hint(const session *s, const char *missing, buf *out) {
+    suggestion near = {.typed = missing};
+    const char *dot = strrchr(missing, '.');
+    for (size_t i = 0; i < s->table_count; i++)
+        suggest_offer(&near, s->tables[i].text);
+    for (size_t i = 0; !near.best && i < s->table_count; i++)
+        if (span_equal_fold(span_of(dot ? dot + 1 : missing), span_of(s->tables[i].table)))
+            near.best = s->tables[i].text;
+    if (near.best)
+        buf_printf(out, ": did you mean %s?", near.best);
+    else if (!s->lake.catalog)
+        buf_printf(out, ", and no lake at %s: --lake DIR names another", s->lake_folder);
+    else if (!s->table_count)
+        buf_add_text(out, ": the lake has none yet");
+    for (size_t i = 0; !near.best && i < MIN(s->table_count, (size_t)TABLES_LISTED); i++)
+        buf_printf(out, "%s %s", i ? "," : ". The lake has", s->tables[i].text);
+    if (!near.best && s->table_count > TABLES_LISTED)
+        buf_printf(out, " and %zu more", s->table_count - TABLES_LISTED);
+}
+
+/* DuckDB's own hint would offer its system tables. */
+static void explain_missing_table(const session *s, error *err) {
+    const char *start = strstr(err->text, "with name "),
+               *end = strstr(err->text, " does not exist");
+    if (!start || !end || end < start)
+        return;
+    start += strlen("with name ");
+    bool is_quoted = *start == '"';
+    char *missing = text_format("%.*s", (int)(end - start) - 2 * is_quoted, start + is_quoted);
+    buf hint = {0};
+    add_table_hint(s, missing, &hint);
+    fail(err, ERR_NOT_FOUND, "there is no table %s%s", missing, buf_text(&hint));
+    buf_free(&hint);
+    free(missing);
+}
+
+static bool start(session *s, const mentions *m, result_use use, error *err) {
+    if (define_tables(s, m, err))
+        s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err);
+    return s->running;
+}
+
+statement *session_start(session *s, span sql, result_use use, error *err) {
+    static const char *const readers[] = {"select", "from", "with", "(", "show", "describe"};
+    mentions m = {0};
+    s->sql.len = 0;
+    read_words(sql, &m, &s->sql);
+    bool ok = (!memchr(sql.ptr, 0, sql.len) ||
+               fail(err, ERR_INPUT, "the SQL holds a zero byte: it must be UTF-8 text")) &&
+              check_allowed(sql, err) && list_tables(s, err);
+    if (ok && !start(s, m.lists_tables ? NULL : &m, use, err) && err->code == ERR_NOT_FOUND) {
+        /* A temporary view, a macro or query_table('t') reads a table without naming it. */
+        release_tables(s);
+        if (!start(s, NULL, use, err) && err->code == ERR_NOT_FOUND)
+            explain_missing_table(s, err);
+    }
+    s->has_state |=
+        s->running && !sql_token_is_among(sql_take_token(&sql), readers, COUNT(readers));
+    names_free(&m.names);
+    return s->running;
+}
+
+void session_finish(session *s) {
+    if (s->running)
+        s->running->rows.close(&s->running->rows);
+    s->running = NULL;
+    release_tables(s);
+    free(s->tables);
+    s->tables = NULL;
+    s->table_count = 0;
+}

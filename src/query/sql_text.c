@@ -1,0 +1,184 @@
+#include "query/sql_text.h"
+
+static bool is_word_byte(uint8_t c) {
+    return (uint8_t)(ascii_lower(c) - 'a') < 26 || ascii_is_digit(c) || c == '_' || c >= 0x80;
+}
+
+static bool is_at(const uint8_t *p, const uint8_t *end, const char *text) {
+    return span_starts_with(span_between(p, end), span_of(text));
+}
+
+/* Each of these returns what follows, or NULL if the text ends first. Comments nest. */
+static const uint8_t *pass_block_comment(const uint8_t *p, const uint8_t *end) {
+    for (size_t depth = 0; p < end;) {
+        bool opens = is_at(p, end, "/*"), closes = is_at(p, end, "*/");
+        p += opens || closes ? 2 : 1;
+        depth += opens;
+        if (closes && --depth == 0)
+            return p;
+    }
+    return NULL;
+}
+
+static const uint8_t *pass_quoted(const uint8_t *p, const uint8_t *end, bool has_escapes) {
+    for (uint8_t quote = *p++; p < end; p++) {
+        bool is_last = p + 1 == end;
+        if (*p == quote && (is_last || p[1] != quote))
+            return p + 1;
+        p += !is_last && (*p == quote || (has_escapes && *p == '\\'));
+    }
+    return NULL;
+}
+
+/* The length of the `$tag$` at `p`, or 0. */
+static size_t dollar_tag_length(const uint8_t *p, const uint8_t *end) {
+    const uint8_t *q = p + 1;
+    if (*p != '$' || q == end || ascii_is_digit(*q))
+        return 0;
+    while (q < end && is_word_byte(*q))
+        q++;
+    return is_at(q, end, "$") ? (size_t)(q + 1 - p) : 0;
+}
+
+static const uint8_t *pass_blanks(const uint8_t *p, const uint8_t *end) {
+    while (p < end) {
+        const uint8_t *after = NULL;
+        if (*p && strchr(" \t\r\n\f", *p))
+            after = p + 1;
+        else if (is_at(p, end, "/*"))
+            after = pass_block_comment(p, end);
+        else if (is_at(p, end, "--"))
+            for (after = p; after < end && *after != '\n' && *after != '\r';)
+                after++;
+        if (!after)
+            break;
+        p = after;
+    }
+    return p;
+}
+
+static const uint8_t *pass_token(const uint8_t *p, const uint8_t *end, sql_token_kind *kind) {
+    *kind = *p == '"' ? SQL_QUOTED_NAME : SQL_STRING;
+    if (*p == '"' || *p == '\'')
+        return pass_quoted(p, end, false);
+    if (ascii_lower(*p) == 'e' && is_at(p + 1, end, "'"))
+        return pass_quoted(p + 1, end, true);
+    size_t tag = dollar_tag_length(p, end);
+    if (tag) {
+        const uint8_t *closing = memmem(p + tag, (size_t)(end - p) - tag, p, tag);
+        return closing ? closing + tag : NULL;
+    }
+    if (is_at(p, end, "/*"))
+        return NULL;
+    *kind = is_word_byte(*p) ? SQL_WORD : SQL_SYMBOL;
+    do
+        p++;
+    while (*kind == SQL_WORD && p < end && (is_word_byte(*p) || *p == '$'));
+    return p;
+}
+
+sql_token sql_take_token(span *rest) {
+    const uint8_t *end = rest->ptr + rest->len, *start = pass_blanks(rest->ptr, end);
+    sql_token_kind kind = SQL_END;
+    const uint8_t *after = start < end ? pass_token(start, end, &kind) : end;
+    if (!after) {
+        kind = SQL_UNFINISHED;
+        after = end;
+    }
+    *rest = span_between(after, end);
+    return (sql_token){kind, span_between(start, after)};
+}
+
+bool sql_token_is(sql_token token, const char *text) {
+    return span_equal_fold(token.text, span_of(text));
+}
+
+bool sql_token_is_among(sql_token token, const char *const *texts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (sql_token_is(token, texts[i]))
+            return true;
+    return false;
+}
+
+bool sql_pass_statement(span *rest) {
+    span last = *rest;
+    for (sql_token token; (token = sql_take_token(rest)).kind != SQL_END;) {
+        if (sql_token_is(token, ";"))
+            return true;
+        last = span_between(token.text.ptr, rest->ptr + rest->len);
+    }
+    *rest = last;
+    return false;
+}
+
+static void add_quoted(buf *out, const char *text, char quote) {
+    buf_add_byte(out, (uint8_t)quote);
+    for (; *text; text++) {
+        if (*text == quote)
+            buf_add_byte(out, (uint8_t)quote);
+        buf_add_byte(out, (uint8_t)*text);
+    }
+    buf_add_byte(out, (uint8_t)quote);
+}
+
+void sql_add_name(buf *out, const char *name) {
+    add_quoted(out, name, '"');
+}
+
+void sql_add_string(buf *out, const char *text) {
+    add_quoted(out, text, '\'');
+}
+
+void sql_add_type(buf *out, const field *type) {
+    static const char *const names[] = {
+        [TYPE_STRING] = "VARCHAR",  [TYPE_BOOLEAN] = "BOOLEAN",
+        [TYPE_TINYINT] = "TINYINT", [TYPE_SMALLINT] = "SMALLINT",
+        [TYPE_INT] = "INTEGER",     [TYPE_BIGINT] = "BIGINT",
+        [TYPE_FLOAT] = "FLOAT",     [TYPE_DOUBLE] = "DOUBLE",
+        [TYPE_DECIMAL] = "DECIMAL", [TYPE_BINARY] = "BLOB",
+        [TYPE_DATE] = "DATE",       [TYPE_TIMESTAMP] = "TIMESTAMPTZ",
+        [TYPE_ARRAY] = "",          [TYPE_MAP] = "MAP(",
+        [TYPE_STRUCT] = "STRUCT(",
+    };
+    buf_add_text(out, names[type->kind]);
+    if (type->kind == TYPE_DECIMAL)
+        buf_printf(out, "(%d,%d)", type->precision, type->scale);
+    for (size_t i = 0; i < type->child_count; i++) {
+        if (i)
+            buf_add_text(out, ", ");
+        if (type->kind == TYPE_STRUCT) {
+            sql_add_name(out, type->children[i].name);
+            buf_add_byte(out, ' ');
+        }
+        sql_add_type(out, &type->children[i]);
+    }
+    if (type_is_nested(type->kind))
+        buf_add_text(out, type->kind == TYPE_ARRAY ? "[]" : ")");
+}
+
+void sql_add_path_pattern(buf *out, const char *path) {
+    for (;;) {
+        size_t plain = strcspn(path, "*?[");
+        buf_add(out, path, plain);
+        if (!path[plain])
+            return;
+        buf_printf(out, "[%c]", path[plain]);
+        path += plain + 1;
+    }
+}
+
+void sql_add_parquet_schema(buf *out, const field *schema) {
+    buf type = {0};
+    buf_add_text(out, "hive_partitioning=false, schema=MAP {");
+    for (size_t i = 0; i < schema->child_count; i++) {
+        type.len = 0;
+        sql_add_type(&type, &schema->children[i]);
+        buf_add_text(out, i ? ", " : "");
+        sql_add_string(out, schema->children[i].name);
+        buf_printf(out, ": {name: 'c%zu', type: ", i);
+        sql_add_string(out, buf_text(&type));
+        buf_add_text(out, ", default_value: NULL}");
+    }
+    buf_add_byte(out, '}');
+    buf_free(&type);
+}

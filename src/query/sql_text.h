@@ -1,0 +1,42 @@
+/* sql_text.h: SQL as text: its tokens, and names, strings and types written so that they stay so.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "schema/field.h"
+
+typedef enum {
+    SQL_END,
+    SQL_WORD,
+    SQL_QUOTED_NAME,
+    SQL_STRING,
+    SQL_SYMBOL,     /* any other byte */
+    SQL_UNFINISHED, /* a quote or comment that the text ends in */
+} sql_token_kind;
+
+typedef struct {
+    sql_token_kind kind;
+    span text; /* with its quotes */
+} sql_token;
+
+/* Takes the first token from `*rest`, passing over white space and comments. */
+sql_token sql_take_token(span *rest);
+
+/* Whether it is this keyword, in any case, or this symbol. */
+bool sql_token_is(sql_token token, const char *text);
+bool sql_token_is_among(sql_token token, const char *const *texts, size_t count);
+
+/* Takes tokens up to and with the next `;`. Without one it returns false, and leaves `*rest` at the
+ * last token, from where a later call can go on once there is more text. */
+bool sql_pass_statement(span *rest);
+
+void sql_add_name(buf *out, const char *name);
+void sql_add_string(buf *out, const char *text);
+void sql_add_type(buf *out, const field *type);
+
+/* A path, as a pattern for DuckDB that matches only itself. */
+void sql_add_path_pattern(buf *out, const char *path);
+
+/* Appends read_parquet's arguments, after the paths, that give any of a table's files the columns
+ * of `schema`. Column N is named cN, so that none collides with one of DuckDB's own. */
+void sql_add_parquet_schema(buf *out, const field *schema);
