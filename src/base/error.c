@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 static void set_text(error *err, const char *cause, const char *format, va_list args) {
+    assert(err);
     char text[sizeof err->text];
     size_t len = (size_t)vsnprintf(text, sizeof text, format, args);
     if (cause && len < sizeof text)
