@@ -125,6 +125,7 @@ static void build_members(builder *b, const survey_node *n, field *f) {
         }
         field *child;
         if (member->base) {
+            assert(n->base);
             child = &f->children[member->base - n->base->children];
         } else {
             child = field_add(f, NULL, TYPE_STRING);

@@ -103,7 +103,8 @@ static void refuses_what_is_not_a_zone(void) {
 
 static void refuses_a_file_that_is_cut_off(void) {
     char folder[] = "/tmp/weir-zones-XXXXXX";
-    setenv("TZDIR", mkdtemp(folder), 1);
+    CHECK(mkdtemp(folder), "%s", folder);
+    setenv("TZDIR", folder, 1);
     char *source = text_format("%s/Europe/Paris", shipped_zones);
     char *path = text_format("%s/Cut", folder);
     buf whole = {0};
