@@ -4,6 +4,7 @@
 
 #include "base/calendar.h"
 #include "base/memory.h"
+#include "format/value_text.h"
 
 enum { MAX_KEYS = MAX_PARTITION_RULES + 1 };
 
@@ -52,27 +53,27 @@ static void add_time_folders(router *r, const key_cursor *k) {
     }
 }
 
-static void add_value_text(buf *out, const field *type, span bytes) {
-    if (type->kind == TYPE_STRING)
-        buf_add_span(out, bytes);
-    else if (type->kind == TYPE_BOOLEAN)
-        buf_add_text(out, *bytes.ptr ? "true" : "false");
-    else
-        buf_printf(out, "%lld", bytes.len == 4 ? (int32_t)load32(bytes.ptr) : (long long)load64(bytes.ptr));
+static span key_text(router *r, const key_cursor *k) {
+    const field *type = k->column->type;
+    if (!k->bytes.ptr || type->kind == TYPE_STRING)
+        return k->bytes;
+    r->text.len = 0;
+    scalar_text_add(type, k->bytes.ptr, &r->text);
+    if (type->kind == TYPE_TIMESTAMP) {
+        /* Hive's form has a space for the T, and no Z. */
+        r->text.ptr[strlen("2022-03-28")] = ' ';
+        r->text.len--;
+    }
+    return buf_span(&r->text);
 }
 
 static NOINLINE bool add_partition(router *r, const key_cursor *keys, error *err) {
     r->folders.len = 0;
     for (const key_cursor *k = keys; k < keys + r->layout->key_count; k++) {
-        r->text.len = 0;
-        if (k->unit) {
+        if (k->unit)
             add_time_folders(r, k);
-            continue;
-        }
-        if (k->bytes.ptr)
-            add_value_text(&r->text, k->column->type, k->bytes);
-        hive_add_folder(&r->folders, k->column->type->name,
-                        k->bytes.ptr ? buf_span(&r->text) : k->bytes);
+        else
+            hive_add_folder(&r->folders, k->column->type->name, key_text(r, k));
     }
     size_t count = r->seen.count - 1;
     return file_set_partition(r->files, buf_span(&r->folders), PUSH(r->partitions, count), err);
