@@ -41,10 +41,11 @@ static bool read_files(sql_rows rows, file_rows *out, error *err) {
 
 bool catalog_files_at(catalog *c, int64_t table_id, const char *partition, int64_t version,
                       file_rows *out, error *err) {
+    /* The `+ 0` keeps the planner off the index on `added`, which would scan the whole table. */
     const char *sql = "SELECT " FILE_COLUMNS ", NOT EXISTS (SELECT 1 FROM outbox"
                       "  WHERE outbox.run = files.run AND (delivered IS NULL OR delivered > $1))"
                       " FROM files WHERE table_id = $2 AND partition_path = $3"
-                      " AND added <= $1 AND (retired IS NULL OR retired > $1) ORDER BY id";
+                      " AND added + 0 <= $1 AND (retired IS NULL OR retired > $1) ORDER BY id";
     return read_files(sql_query(c, sql, WITH(NUMBER(version), NUMBER(table_id), TEXT(partition))),
                       out, err);
 }
