@@ -6,9 +6,10 @@
 enum { LONG_RUN = 3 };
 
 void row_writer_init(row_writer *w, const row_writer_options *options) {
-    *w = (row_writer){.options = *options,
-                      .encoder = options->format->new_encoder(options->encoding),
-                      .pool = {options->scratch_folder, options->pool_memory}};
+    *w = (row_writer){
+        .options = *options,
+        .encoder = options->format->new_encoder(options->encoding),
+        .pool = {.scratch_folder = options->scratch_folder, .capacity = options->pool_memory}};
     batch_init(&w->unpacked, options->encoding->schema);
 }
 

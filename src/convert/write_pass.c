@@ -185,11 +185,12 @@ static void convert_tasks(void *context, size_t index) {
     const layout *l = pass->layout;
     const convert_options *options = pass->options;
     crew *team = &pass->output.crew;
-    worker w = {.pass = pass,
-                .taps = NEW_ARRAY(parser_tap, l->key_count),
-                .router = {l, options->timezone, pass->output.writing.files},
-                .writer = pass->output.writers[index],
-                .rejects = {&pass->rejects}};
+    worker w = {
+        .pass = pass,
+        .taps = NEW_ARRAY(parser_tap, l->key_count),
+        .router = {.layout = l, .timezone = options->timezone, .files = pass->output.writing.files},
+        .writer = pass->output.writers[index],
+        .rejects = {.log = &pass->rejects}};
     error err;
     bool ok = make_taps(l, w.taps, &err);
     if (ok) {
