@@ -43,4 +43,4 @@ typedef struct {
     bool (*run)(invocation *call, error *err);
 } command;
 
-extern const command command_convert, command_schema, command_query;
+extern const command command_convert, command_schema, command_load, command_query, command_status;

@@ -12,7 +12,9 @@
 static const command *const commands[] = {
     &command_convert,
     &command_schema,
+    &command_load,
     &command_query,
+    &command_status,
     NULL,
 };
 

@@ -1,0 +1,180 @@
+#include "job/load.h"
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "base/units.h"
+#include "convert/file_source.h"
+#include "job/load_inputs.h"
+#include "job/load_widen.h"
+#include "table/commit.h"
+#include "table/deliver.h"
+#include "table/locks.h"
+
+typedef struct {
+    lake *lake;
+    const load_request *request;
+    load_result *result;
+    load_target target;
+    load_inputs inputs;
+    run run;
+
+    int64_t *replaced;
+    size_t replaced_count;
+    staged_file *files; /* first the rewritten ones, whose strings it owns; then the engine's */
+    size_t file_count, rewritten_count;
+} load;
+
+static bool take_turn(const lake *l, const load_request *request, file *turn, error *err) {
+    const char *name = request->table.text;
+    if (lock_take(l, LOCK_LOADING, name, false, turn, err))
+        return true;
+    if (err->code != ERR_CONFLICT)
+        return false;
+    request->on_wait(name);
+    return lock_take(l, LOCK_LOADING, name, true, turn, err);
+}
+
+static bool convert(load *job, error *err) {
+    widening w = {.lake = job->lake, .target = &job->target};
+    convert_options options = job->target.options;
+    options.may_widen = widening_allows;
+    options.context = &w;
+    source *from =
+        file_source_new(&job->inputs.unread, job->run.folder, convert_source_memory(&options));
+    staging to = {job->run.folder, LAYOUT_FLAT, job->run.id.text};
+    bool ok = convert_records(from, &options, &to, &job->result->converted, err);
+    from->close(from);
+    if (ok && w.failure.code) {
+        *err = w.failure;
+        ok = wrap(err, "cannot check whether a column of integers can take fractions");
+    }
+    widening_free(&w);
+    return ok;
+}
+
+static bool rewrite_files(load *job, const snapshot *s, const snapshot_file_list *old, error *err) {
+    rereader *reader = rereader_open(&job->result->converted.file_schema, err);
+    if (!reader)
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < old->count; i++) {
+        *PUSH(job->replaced, job->replaced_count) = old->items[i].id;
+        job->rewritten_count++;
+        ok = rewrite_file(reader, s, &old->items[i], &job->target.options, job->run.folder,
+                          PUSH(job->files, job->file_count), err) &&
+             interrupt_check(err);
+    }
+    rereader_close(reader);
+    return ok;
+}
+
+/* Finds the files that --overwrite drops and, if a field was widened, stages the others again. Both
+ * are part of the commit, so no snapshot ever has files of two types. */
+static bool replace_files(load *job, const char *widened, error *err) {
+    const convert_result *converted = &job->result->converted;
+    name_table overwritten = {0};
+    for (size_t i = 0; job->request->settings->overwrite && i < converted->file_count; i++) {
+        const staged_file *f = &converted->files[i];
+        names_add(&overwritten, (span){(const uint8_t *)f->key, f->partition_len});
+    }
+    snapshot s;
+    snapshot_file_list dropped = {0}, kept = {0};
+    bool ok = snapshot_open(&s, job->lake, &job->request->table, err);
+    for (size_t i = 0; ok && i < s.partition_count; i++) {
+        bool is_dropped = names_find(&overwritten, span_of(s.partitions[i].path)) != NAME_MISSING;
+        if (is_dropped || *widened)
+            ok = snapshot_files(&s, i, is_dropped ? &dropped : &kept, err);
+    }
+    uint64_t rows = 0;
+    for (size_t i = 0; i < dropped.count; i++) {
+        *PUSH(job->replaced, job->replaced_count) = dropped.items[i].id;
+        rows += dropped.items[i].rows;
+    }
+    if (dropped.count)
+        buf_printf(&job->result->notes, "Replaced %s row%s in %s file%s\n", count_text(rows).text,
+                   plural(rows), count_text(dropped.count).text, plural(dropped.count));
+    if (*widened)
+        buf_printf(&job->result->notes,
+                   "Widened %s from bigint to double, and rewrote %s older file%s\n", widened,
+                   count_text(kept.count).text, plural(kept.count));
+    ok = ok && (!kept.count || rewrite_files(job, &s, &kept, err));
+    free(dropped.items);
+    free(kept.items);
+    snapshot_close(&s);
+    names_free(&overwritten);
+    return ok;
+}
+
+static bool commit(load *job, error *err) {
+    const convert_result *converted = &job->result->converted;
+    table_def *table = &job->target.table;
+    buf widened = {0};
+    widened_fields(&table->file_schema, &converted->file_schema, &widened);
+    bool replaces = table->id && (widened.len || job->request->settings->overwrite);
+    bool ok = !replaces || replace_files(job, buf_text(&widened), err);
+    buf_free(&widened);
+    for (size_t i = 0; i < converted->file_count; i++)
+        *PUSH(job->files, job->file_count) = converted->files[i];
+    table_change change = {
+        .table = table,
+        .has_new_schema = load_target_adopt(&job->target, converted),
+        .depends_on_all_files = replaces,
+        .files = job->files,
+        .file_count = job->file_count,
+        .replaced = job->replaced,
+        .replaced_count = job->replaced_count,
+        .rejects_path = converted->rejects_path,
+        .rejects = converted->rejects,
+        .moves = job->inputs.moves,
+        .move_count = job->inputs.move_count,
+    };
+    ok = ok && interrupt_check(err) && table_commit(job->lake, &job->run, &change, err);
+    if (ok && converted->rejects_path)
+        job->result->rejects_path = table_rejects_path(job->lake, table, job->run.id.text);
+    return ok;
+}
+
+static void deliver(const load *job) {
+    error err;
+    if (!table_deliver(job->lake, &job->target.table, &err))
+        buf_printf(&job->result->notes,
+                   "The load is committed and queries see it, but its files are not yet in the "
+                   "table's folder: %s. The next weir command will try again.\n",
+                   err.text);
+}
+
+bool load_run(lake *l, const load_request *request, load_result *result, error *err) {
+    load job = {.lake = l, .request = request, .result = result};
+    file turn = {0};
+    bool ok = take_turn(l, request, &turn, err) &&
+              load_target_open(&job.target, l, &request->table, request->location,
+                               request->settings, request->given, err) &&
+              load_inputs_open(&job.inputs, l->catalog, job.target.table.id, request->inputs,
+                               request->force || request->settings->overwrite, err) &&
+              run_begin(&job.run, l, err) && convert(&job, err) &&
+              load_inputs_finish(&job.inputs, &result->notes, err);
+    result->has_table = job.target.table.id || request->settings->schema ||
+                        result->converted.rows || result->converted.rejects;
+    ok = ok && (!result->has_table || commit(&job, err));
+    load_inputs_close(&job.inputs);
+    run_end(&job.run, l);
+    file_close(&turn);
+    if (ok && result->has_table)
+        deliver(&job);
+
+    for (size_t i = 0; i < job.rewritten_count; i++) {
+        free(job.files[i].path);
+        free(job.files[i].key);
+    }
+    free(job.files);
+    free(job.replaced);
+    load_target_close(&job.target);
+    return ok;
+}
+
+void load_result_free(load_result *result) {
+    convert_result_free(&result->converted);
+    free(result->rejects_path);
+    buf_free(&result->notes);
+    *result = (load_result){0};
+}
