@@ -6,6 +6,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from support.conversion import Convert
 from support.program import Weir, simd_variants
 from support.readers import connect
 
@@ -28,3 +29,9 @@ def simd(request: pytest.FixtureRequest, weir: Weir) -> str:
     """Repeats a test with `weir` on each instruction set that this CPU has."""
     weir.env["WEIR_SIMD"] = variant = str(request.param)
     return variant
+
+
+@pytest.fixture
+def convert(weir: Weir, db: duckdb.DuckDBPyConnection) -> Convert:
+    """`convert(text, "--schema", "a int").rows` converts text and reads the result back."""
+    return Convert(weir, db)

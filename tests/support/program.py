@@ -62,8 +62,8 @@ class Weir:
     ) -> subprocess.Popen[bytes]:
         """Starts the program on three pipes. Hand the process to `finish`."""
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        settings: dict[str, Any] = {"cwd": self.folder, **pipes, **options}
-        return subprocess.Popen([BINARY, *map(str, args)], env=self.env | (env or {}), **settings)
+        settings: dict[str, Any] = {"cwd": self.folder, "env": self.env | (env or {}), **pipes}
+        return subprocess.Popen([BINARY, *map(str, args)], **(settings | options))
 
     def finish(
         self, process: subprocess.Popen[bytes], stdin: str | bytes = b"", status: int | None = 0
