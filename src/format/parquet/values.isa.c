@@ -79,9 +79,12 @@ void ISA(values_extremes)(extremes *e, const span *strings, size_t count) {
     span least = e->any ? (span){e->least.head, e->least.len} : strings[0];
     span most = e->any ? (span){e->most.head, e->most.len} : strings[0];
     for (size_t i = 0; i < count; i++) {
-        if (UNLIKELY(sorts_before(strings[i], least)))
+        /* The inner loop changes nothing, so no comparison has to wait for the one before. */
+        while (i + 1 < count && !sorts_before(strings[i], least) && !sorts_before(most, strings[i]))
+            i++;
+        if (sorts_before(strings[i], least))
             least = strings[i];
-        else if (UNLIKELY(sorts_before(most, strings[i])))
+        else if (sorts_before(most, strings[i]))
             most = strings[i];
     }
     memmove(e->least.head, least.ptr, BOUND_BYTES);
