@@ -28,8 +28,9 @@ endforeach()
 include(cmake/isa.cmake)
 
 if(CMAKE_CROSSCOMPILING)
-  # Only the parser is tested on another CPU, so no library is needed there.
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/base/*.c src/schema/*.c src/column/*.c src/json/*.c)
+  # Only the parser and the encodings are tested on another CPU, so no library is needed there.
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/base/*.c src/schema/*.c src/column/*.c src/json/*.c
+       src/format/parquet/*.isa.c)
   add_isa_library(engine ${sources} tests/unit/jansson_strings.c)
   target_link_libraries(engine PUBLIC m pthread)
 else()
