@@ -18,7 +18,7 @@ ALWAYS_INLINE uint64_t bits_deposit(uint64_t bits, uint64_t mask) {
 /* Closes the gaps between a word's four 16-bit lanes, whose values have `width` bits. */
 ALWAYS_INLINE uint64_t squeeze16(uint64_t lanes, unsigned width) {
 #if defined(ISA_IS_AVX512) /* on some CPUs that have only AVX2, pext is slower than the shifts */
-    return _pext_u64(lanes, 0x0001000100010001 * ((1U << width) - 1));
+    return _pext_u64(lanes, 0x0001000100010001U * ((1U << width) - 1));
 #else
     lanes = (lanes & 0x0000FFFF0000FFFF) | (lanes & 0xFFFF0000FFFF0000) >> (16 - width);
     return (lanes & 0xFFFFFFFF) | lanes >> 32 << 2 * width;
@@ -28,7 +28,7 @@ ALWAYS_INLINE uint64_t squeeze16(uint64_t lanes, unsigned width) {
 /* The same for eight 8-bit lanes. */
 ALWAYS_INLINE uint64_t squeeze8(uint64_t lanes, unsigned width) {
 #if defined(ISA_IS_AVX512)
-    return _pext_u64(lanes, 0x0101010101010101 * ((1U << width) - 1));
+    return _pext_u64(lanes, 0x0101010101010101U * ((1U << width) - 1));
 #else
     lanes = (lanes & 0x00FF00FF00FF00FF) | (lanes & 0xFF00FF00FF00FF00) >> (8 - width);
     return squeeze16(lanes, 2 * width);
