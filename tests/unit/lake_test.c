@@ -363,7 +363,8 @@ static void the_loser_of_a_race_changes_nothing(void) {
 static void field_ids_are_kept(void) {
     lake l = fresh_lake();
     table_def t;
-    MUST(replace_with(&l, "") && catalog_get_table(l.catalog, &name, &t, &err));
+    MUST(replace_with(&l, ""));
+    MUST(catalog_get_table(l.catalog, &name, &t, &err));
     CHECK(t.schema.children[0].id == 70 && t.schema.children[1].children[0].children[0].id == 4,
           "in the schema of the records");
     CHECK(t.file_schema.child_count == 2 && t.file_schema.children[1].id == 99, "of _extra");

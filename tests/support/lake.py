@@ -1,0 +1,39 @@
+"""Looks at a lake from outside: through `weir status`, and by listing a table's folder."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from support.program import Weir
+
+
+def lines(ids: Iterable[int], **fields: object) -> str:
+    """A JSON line for each id."""
+    return "".join(json.dumps({"id": number, **fields}) + "\n" for number in ids)
+
+
+def tables(weir: Weir, *options: str) -> dict[str, dict[str, Any]]:
+    status = json.loads(weir("status", "--json", "--check", *options).out)
+    return {table["name"]: table for table in status["tables"]}
+
+
+def table_folder(weir: Weir, name: str = "t") -> Path:
+    return weir.folder / "weir-lake" / "tables" / "default" / name
+
+
+def listed_ids(folder: Path) -> list[int]:
+    """What a reader that only lists the folder would find, sorted."""
+    files = [path for path in folder.rglob("[!._]*") if path.is_file()]
+    return sorted(n for file in files for n in pq.ParquetFile(file).read(["id"])["id"].to_pylist())
+
+
+def loaded_ids(weir: Weir, name: str = "t") -> list[int]:
+    """The same, once the catalog has been found to agree and the outbox to be empty."""
+    table = tables(weir)[name]
+    ids = listed_ids(Path(table["location"]))
+    assert (table["rows"], table["undelivered_files"]) == (len(ids), 0)
+    assert not list((weir.folder / "weir-lake").glob("outbox/*"))
+    return ids
