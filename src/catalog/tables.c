@@ -29,6 +29,9 @@ bool table_name_parse(const char *text, table_name *out, error *err) {
                     "'%.300s' is not a table name: write TABLE or DATABASE.TABLE, each with up to "
                     "%d ASCII letters, digits, _ and -",
                     text, MAX_NAME_BYTES);
+    if (strcmp(out->database, "information_schema") == 0 ||
+        strcmp(out->database, "pg_catalog") == 0)
+        return fail(err, ERR_USAGE, "SQL keeps the database name %s for itself", out->database);
     bool is_default = strcmp(out->database, DEFAULT_DATABASE) == 0;
     size_t len = is_default ? 0 : (size_t)sprintf(out->text, "%s.", out->database);
     memcpy(out->text + len, out->table, strlen(out->table));

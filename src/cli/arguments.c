@@ -38,7 +38,8 @@ static bool choose_command(parser *p, const char *word, error *err) {
 
 static const option *find_in(const option *table, bool is_long, suggestion *near) {
     for (const option *o = table; o->name; o++) {
-        if (is_long ? strcmp(o->name, near->typed) == 0 : o->letter == near->typed[0])
+        if (is_long ? strcmp(o->name, near->typed) == 0
+                    : o->letter == near->typed[0] && !near->typed[1])
             return o;
         suggest_offer(near, o->name);
     }
@@ -78,8 +79,8 @@ static bool take_option(parser *p, const char *word, error *err) {
     const option *o = find_option(p, word, &settings, err);
     if (!o)
         return false;
-    const char *rest = word + (word[1] == '-' ? strcspn(word, "=") : 2);
-    const char *value = *rest ? rest + (*rest == '=') : NULL;
+    const char *rest = strchr(word, '=');
+    const char *value = rest ? rest + 1 : NULL;
     if (o->value && !value) {
         if (p->next == p->end || (is_option(*p->next) && (*p->next)[1] == '-'))
             return fail(err, ERR_USAGE, "--%s needs a value: --%s %s", o->name, o->name, o->value);

@@ -1,5 +1,5 @@
 /* arguments.h: from the words of a command line to a call. Options may stand anywhere, as
- * `--name value`, `--name=value`, `-o value` or `-ovalue`; after `--` every word is an argument. */
+ * `--name value`, `--name=value` or `-o value`; after `--` every word is an argument. */
 #pragma once
 
 #include "cli/command.h"

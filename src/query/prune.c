@@ -118,7 +118,7 @@ static char *call_function(database *db, const char *function, const char *argum
     buf sql = {0};
     buf_printf(&sql, "SELECT %s(", function);
     sql_add_string(&sql, argument);
-    buf_add_byte(&sql, ')');
+    buf_add_text(&sql, "::VARCHAR)");
     error ignored;
     char *text = NULL;
     const batch *b = NULL;
@@ -133,6 +133,10 @@ static char *call_function(database *db, const char *function, const char *argum
 
 static json_t *parse(database *db, const char *sql) {
     char *text = call_function(db, "json_serialize_sql", sql);
+    /* "No location" is a number too large for jansson. */
+    static const char nowhere[] = "\"query_location\":18446744073709551615";
+    for (char *at = text; at && (at = strstr(at, nowhere)); at += strlen(nowhere))
+        memset(strchr(at, ':') + 2, ' ', strlen("8446744073709551615"));
     json_t *tree = text ? json_loads(text, 0, NULL) : NULL;
     free(text);
     return tree;

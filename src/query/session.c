@@ -1,5 +1,7 @@
 #include "query/session.h"
 
+#include <sys/stat.h>
+
 #include "base/memory.h"
 #include "base/suggest.h"
 #include "query/prune.h"
@@ -43,6 +45,23 @@ void session_close(session *s) {
     free(s);
 }
 
+/* The word that says what a statement does, after any `EXPLAIN ...` or `WITH name AS (...)`. */
+static sql_token take_verb(span *sql) {
+    sql_token token = sql_take_token(sql);
+    while (sql_token_is(token, "explain") || sql_token_is(token, "analyze"))
+        token = sql_take_token(sql);
+    if (!sql_token_is(token, "with"))
+        return token;
+    for (int depth = 0; token.kind != SQL_END;) {
+        depth += sql_token_is(token, "(") - sql_token_is(token, ")");
+        bool has_closed = depth == 0 && sql_token_is(token, ")");
+        token = sql_take_token(sql);
+        if (has_closed && token.kind == SQL_WORD && !sql_token_is(token, "as"))
+            break;
+    }
+    return token;
+}
+
 /* These would work on DuckDB's memory, and so seem to succeed while nothing was kept. */
 static bool check_allowed(span sql, error *err) {
     static const char *const changes[] = {"insert", "update", "delete",  "merge",  "truncate",
@@ -51,7 +70,7 @@ static bool check_allowed(span sql, error *err) {
                                                "end",   "rollback", "abort"};
     static const char *const downloads[] = {"install", "force"};
     static const char *const fleeting[] = {"temp", "temporary", "macro", "function"};
-    sql_token verb = sql_take_token(&sql), next = sql_take_token(&sql);
+    sql_token verb = take_verb(&sql), next = sql_take_token(&sql);
     while (sql_token_is(next, "or") || sql_token_is(next, "replace"))
         next = sql_take_token(&sql);
     if (sql_token_is_among(verb, downloads, COUNT(downloads)))
@@ -65,6 +84,28 @@ static bool check_allowed(span sql, error *err) {
                 "%.*s is refused: SQL only reads tables. `weir load` writes them, and CREATE TEMP "
                 "TABLE ... AS keeps a result until the session ends",
                 SPAN_ARG(verb.text));
+}
+
+/* DuckDB opens a file once to plan a statement and again to run it, and would find a pipe empty. */
+static bool check_no_pipes(span sql, error *err) {
+    bool expects_path = false;
+    for (sql_token token; (token = sql_take_token(&sql)).kind != SQL_END;) {
+        if (expects_path && (token.kind == SQL_STRING || token.kind == SQL_QUOTED_NAME)) {
+            char *path = text_from_span((span){token.text.ptr + 1, token.text.len - 2});
+            struct stat status;
+            bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+            free(path);
+            if (is_pipe)
+                return fail(err, ERR_INPUT,
+                            "SQL cannot read the pipe %.*s: save it to a file first",
+                            SPAN_ARG(token.text));
+        } else if (token.kind == SQL_WORD) {
+            expects_path =
+                sql_token_is(token, "from") || sql_token_is(token, "join") ||
+                span_equal_fold((span){token.text.ptr, MIN(token.text.len, 5)}, SPAN("read_"));
+        }
+    }
+    return true;
 }
 
 /* What a statement's words tell of it. Unlike its syntax tree, they exist for any statement. */
@@ -116,8 +157,7 @@ static bool list_tables(session *s, error *err) {
     for (size_t i = 0; i < s->table_count; i++) {
         const char *name = s->tables[i].database;
         bool is_first = i == 0 || strcmp(name, s->tables[i - 1].database) != 0;
-        if (is_first && strcmp(name, "information_schema") != 0 &&
-            !view_add_database(&s->db, name, err))
+        if (is_first && !view_add_database(&s->db, name, err))
             return false;
     }
     return true;
@@ -222,7 +262,7 @@ statement *session_start(session *s, span sql, result_use use, error *err) {
     read_words(sql, &m, &s->sql);
     bool ok = (!memchr(sql.ptr, 0, sql.len) ||
                fail(err, ERR_INPUT, "the SQL holds a zero byte: it must be UTF-8 text")) &&
-              check_allowed(sql, err) && list_tables(s, err);
+              check_allowed(sql, err) && check_no_pipes(sql, err) && list_tables(s, err);
     if (ok && !start(s, m.lists_tables ? NULL : &m, use, err) && err->code == ERR_NOT_FOUND) {
         /* A temporary view, a macro or query_table('t') reads a table without naming it. */
         release_tables(s);
