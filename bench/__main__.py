@@ -46,7 +46,8 @@ def main() -> int:
             SECTIONS[name].run(bench)
         except RunError as error:
             bench.report.targets([(False, f"the section runs to its end (`{error}`)")])
-    shutil.rmtree(OUT, ignore_errors=True)
+        finally:
+            shutil.rmtree(OUT, ignore_errors=True)
 
     verdicts = bench.report.verdicts
     bench.report.text(f"{sum(verdicts)} of {len(verdicts)} targets met.")

@@ -20,7 +20,7 @@ from bench.report import Report
 
 WORKLOADS = ("iot", "clicks", "rtb", "ga4", "firebase")
 FOLDER = Path("build/bench")
-OUT = FOLDER / "out"
+OUT = FOLDER / f"out-{os.getpid()}"
 MB = 10**6
 MEMORY_TARGET = 512 * MB
 
