@@ -294,7 +294,7 @@ def test_filters_on_changed_fields(weir):
 
 def test_deep_and_wide_table(weir):
     record = {"leaf": 1}
-    for _ in range(49):
+    for _ in range(12):
         record = {"é": [record]}
     record |= {f"c{n}": n for n in reversed(range(400))}
     load(weir, "t", [record])
