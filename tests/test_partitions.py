@@ -233,9 +233,6 @@ def test_a_field_named_like_a_jq_key_is_not_lost(convert):
         (("--partition-time", "ts:day", "--timezone", "Mars/Olympus"), "Mars/Olympus"),
         (("--partition-by", "k=.a |"), "jq"),
         (("--partition-by", "k:integr=.a"), "integr"),
-        (("--partition-by", "typo"), "typo"),
-        (("--partition-by", "typo", "--schema", "ts bigint"), "typo"),
-        (("--partition-time", "typo:day"), "typo"),
         (("--partition-by", "tags"), "tags"),
         (("--partition-by", "ts", "--partition-by", "ts"), "ts"),
     ],
@@ -247,6 +244,13 @@ def test_a_wrong_key_is_named_and_nothing_is_written(weir, options, word):
     assert result.status in (1, 2)
     assert word in result.err
     assert weir.listing() == ["in.json"]
+
+
+@pytest.mark.parametrize("key", [("--partition-by", "typo"), ("--partition-time", "typo:day")])
+def test_the_summary_names_a_key_that_no_record_has(convert, key):
+    out = convert('{"i":0}', *key, folder=True)
+    assert any("typo" in line and DEFAULT in line for line in out.err.splitlines()), out.err
+    assert out.rows == [{"i": 0}]
 
 
 def test_a_keys_name_cannot_leave_the_folder(convert, weir):
