@@ -131,7 +131,7 @@ static void note_name(mentions *m, sql_token token) {
 /* Also copies the statement, with `default.t` quoted: to DuckDB that name is a keyword. */
 static void read_words(span sql, mentions *m, buf *copy) {
     const uint8_t *copied = sql.ptr;
-    sql_token before = {0};
+    sql_token before = {SQL_END, SPAN("")};
     for (sql_token token; (token = sql_take_token(&sql)).kind != SQL_END; before = token) {
         if (token.kind == SQL_WORD || token.kind == SQL_QUOTED_NAME)
             note_name(m, token);
