@@ -13,6 +13,11 @@ def append(path, text):
         file.write(text)
 
 
+def compress(path, name):
+    path.with_name(name).write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
+
+
 @pytest.fixture
 def log(weir):
     """logs/app.log, with ids 1 and 2 loaded from it."""
@@ -79,8 +84,14 @@ def rotate_by_date(log):
     shutil.copy(log, log.with_name("app.log-2024-03-28"))
 
 
+def rotate_and_compress(log):
+    compress(log, "app.log.1.gz")
+
+
 @pytest.mark.parametrize("late", [[], [3]])
-@pytest.mark.parametrize("rotate", [rotate_by_renaming, rotate_by_copying, rotate_by_date])
+@pytest.mark.parametrize(
+    "rotate", [rotate_by_renaming, rotate_by_copying, rotate_by_date, rotate_and_compress]
+)
 def test_rotation_neither_loses_nor_repeats(weir, log, rotate, late):
     append(log, lines(late))
     rotate(log)
@@ -88,6 +99,26 @@ def test_rotation_neither_loses_nor_repeats(weir, log, rotate, late):
     load(weir)
     assert "No new records" in load(weir)
     assert loaded_ids(weir) == [1, 2, *late, 7, 8, 9]
+
+
+def test_days_of_logrotate_with_delayed_compression(weir, log):
+    for day in range(1, 5):
+        for number in (3, 2):
+            if (older := log.with_name(f"app.log.{number}.gz")).exists():
+                older.rename(log.with_name(f"app.log.{number + 1}.gz"))
+        if day > 1:
+            compress(log.with_name("app.log.1"), "app.log.2.gz")
+        append(log, lines([10 * day]))
+        log.rename(log.with_name("app.log.1"))
+        log.write_text(lines([10 * day + 1]))
+        load(weir)
+    assert loaded_ids(weir) == [1, 2, 10, 11, 20, 21, 30, 31, 40, 41]
+
+
+def test_a_reject_in_the_rest_of_a_compressed_log_has_its_line(weir, log):
+    append(log, "{broken}\n")
+    rotate_and_compress(log)
+    assert "logs/app.log.1.gz line 3" in weir("load", "t", "logs", status=3).err
 
 
 def test_a_file_replaced_by_a_longer_copy_continues(weir, log):

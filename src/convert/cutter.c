@@ -47,6 +47,15 @@ static bool check_format(cutter *c, error *err) {
     return true;
 }
 
+static bool pass_over(cutter *c, uint64_t offset, error *err) {
+    while (c->at.offset < offset && c->text.len) {
+        drop(c, MIN(c->text.len, offset - c->at.offset));
+        if (!interrupt_check(err) || !cutter_peek(c, err))
+            return false;
+    }
+    return true;
+}
+
 bool cutter_open(cutter *c, input_list *inputs, uint32_t index, pipe_memory *pipe, uint64_t start,
                  uint64_t end, error *err) {
     cutter_close(c);
@@ -57,7 +66,7 @@ bool cutter_open(cutter *c, input_list *inputs, uint32_t index, pipe_memory *pip
     if (!text_stream_open(&c->stream, c->input, pipe, start, end, err))
         return false;
     c->at = (input_position){index, text_stream_is_plain_file(&c->stream) ? start : 0};
-    return start > 0 || check_format(c, err);
+    return start > 0 || (check_format(c, err) && pass_over(c, c->input->text_start, err));
 }
 
 static bool spool_text(oversize_spool *spool, span text, uint64_t *lines, error *err) {

@@ -224,7 +224,7 @@ static bool next_piece(source_reader *base, const piece **out, error *err) {
         }
         if (!open_whole(r->source, &r->cutter, r->next_input++, err))
             return false;
-        r->next_line = !text_stream_is_plain_file(&r->cutter.stream);
+        r->next_line = !text_stream_is_plain_file(&r->cutter.stream) && !r->cutter.at.offset;
     }
 }
 

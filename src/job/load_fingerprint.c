@@ -25,7 +25,7 @@ void hasher_free(hasher *h) {
     free(h);
 }
 
-void hasher_add(hasher *h, span bytes) {
+static void hasher_add(hasher *h, span bytes) {
     size_t in_head = h->len < HEAD_BYTES ? MIN(bytes.len, HEAD_BYTES - h->len) : 0;
     if (in_head) {
         XXH3_128bits_update(&h->state, bytes.ptr, in_head);
@@ -67,5 +67,21 @@ bool fingerprint_match(const file *f, uint64_t len, fingerprint expected, hasher
     *match = ok && has_result(h, expected) ? h : NULL;
     if (!*match)
         hasher_free(h);
+    return ok;
+}
+
+bool fingerprint_match_text(text_stream *text, uint64_t len, fingerprint expected, bool *matches,
+                            error *err) {
+    hasher *h = hasher_copy(NULL);
+    uint8_t *bytes = allocate(READ_BYTES);
+    bool ok = true;
+    for (size_t got = 1; ok && got && h->len < len && (!h->len || h->head == expected.head);) {
+        ok = interrupt_check(err) &&
+             text_stream_read(text, bytes, MIN(len - h->len, (uint64_t)READ_BYTES), &got, err);
+        hasher_add(h, (span){bytes, ok ? got : 0});
+    }
+    *matches = ok && has_result(h, expected);
+    free(bytes);
+    hasher_free(h);
     return ok;
 }

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "base/file.h"
+#include "store/text_stream.h"
 
 /* XXH3 of a file's first bytes. `head` covers only the first few thousand of them, and settles most
  * comparisons that fail. */
@@ -16,7 +16,6 @@ typedef struct hasher hasher;
 
 hasher *hasher_copy(const hasher *h);
 void hasher_free(hasher *h);
-void hasher_add(hasher *h, span bytes);
 
 /* Reads on from where `h` has got to, up to `end`. It gives up on a signal, or if `*stop` is set;
  * `stop` may be NULL. */
@@ -28,3 +27,7 @@ fingerprint hasher_result(const hasher *h);
  * Otherwise it is NULL. */
 MUST_USE bool fingerprint_match(const file *f, uint64_t len, fingerprint expected, hasher **match,
                                 error *err);
+
+/* Whether a stream's first `len` bytes of text have that fingerprint. */
+MUST_USE bool fingerprint_match_text(text_stream *text, uint64_t len, fingerprint expected,
+                                     bool *matches, error *err);

@@ -68,7 +68,9 @@ bool load_inputs_open(load_inputs *in, catalog *c, int64_t table_id, const input
             item.size = f->state.size;
             item.device = f->state.identity.device;
             item.inode = f->state.identity.inode;
-            item.start = item.end = f->earlier && !again ? f->earlier->end : 0;
+            uint64_t loaded = f->earlier && !again ? f->earlier->end : 0;
+            item.start = item.end = f->was_compressed ? 0 : loaded;
+            item.text_start = f->was_compressed ? loaded : 0;
             item.may_grow = true;
         }
         if (item.start && item.start == item.size)
@@ -132,8 +134,9 @@ static void explain(const load_inputs *in, buf *notes) {
             continue;
         }
         const input *item = &in->unread.items[next++];
-        if (item->start) {
-            char *part = text_format("Skipped the first %s of ", size_text(item->start).text);
+        uint64_t loaded = item->start + item->text_start;
+        if (loaded) {
+            char *part = text_format("Skipped the first %s of ", size_text(loaded).text);
             remark(&grown, part, name, already_loaded(f));
             free(part);
         }

@@ -27,6 +27,19 @@ static bool compare(load_file *f, load_record *r, error *err) {
     return ok;
 }
 
+/* The same for the text in a compressed file. */
+static bool compare_text(load_file *f, load_record *r, error *err) {
+    const file_identity *id = &f->state.identity;
+    input in = {.path = f->path, .size = f->state.size, .device = id->device, .inode = id->inode};
+    text_stream text;
+    bool ok = text_stream_open(&text, &in, NULL, 0, in.size, err) &&
+              (text_stream_is_plain_file(&text) ||
+               fingerprint_match_text(&text, r->end, r->print, &f->was_compressed, err));
+    text_stream_close(&text);
+    f->earlier = f->was_compressed ? r : NULL;
+    return ok;
+}
+
 /* The files of the folders that have been looked into, each folder once. */
 typedef struct {
     name_table folders, identities;
@@ -71,7 +84,8 @@ static bool match_by_name(const load_records *records, neighbours *n, load_file 
     for (size_t i = 0; ok && !f->earlier && i < count; i++) {
         bool is_taken = named[i]->is_claimed || !named[i]->end;
         ok = (is_taken || is_still_there(n, named[i], &is_taken, err)) &&
-             (is_taken || compare(f, named[i], err));
+             (is_taken ||
+              (compare(f, named[i], err) && (f->earlier || compare_text(f, named[i], err))));
     }
     free((void *)named);
     return ok;

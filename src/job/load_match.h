@@ -13,6 +13,7 @@ typedef struct {
     /* Set by matching. */
     load_record *earlier; /* the record that it continues, or NULL */
     hasher *prefix;       /* has read `earlier->end` bytes; NULL if there was no need */
+    bool was_compressed;  /* since then, so `earlier->end` counts its text */
     bool was_rewritten;   /* it has been loaded, and has other bytes now */
 } load_file;
 

@@ -13,6 +13,9 @@ typedef struct {
 
     /* Stored bytes to pass over: 0, or the `end` of an earlier reading of this file. */
     uint64_t start;
+    /* For a compressed file read from its start: text to pass over, which was read before the file
+     * was compressed. */
+    uint64_t text_start;
     /* The file may still be growing, so an unfinished last record is left unread, not rejected. */
     bool may_grow;
     /* Set by reading: the stored bytes up to here have been read. */
