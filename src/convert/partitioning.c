@@ -54,7 +54,7 @@ static bool parse_time(const char *text, partition_rule *rule, error *err) {
     for (time_unit unit = UNIT_MONTH; colon && unit <= UNIT_HOUR; unit++)
         if (span_equal_fold(span_of(colon + 1), span_of(time_folder_names[unit])))
             rule->unit = unit;
-    if (!rule->unit || colon == text)
+    if (!colon || colon == text || !rule->unit)
         return fail(err, ERR_USAGE, "expected FIELD:month, FIELD:day or FIELD:hour");
     rule->name = trimmed(text, (size_t)(colon - text));
     rule->type.kind = TYPE_TIMESTAMP;

@@ -67,9 +67,10 @@ static span key_text(router *r, const key_cursor *k) {
     return buf_span(&r->text);
 }
 
-static NOINLINE bool add_partition(router *r, const key_cursor *keys, error *err) {
+static NOINLINE bool add_partition(router *r, const key_cursor *keys, size_t key_count,
+                                   error *err) {
     r->folders.len = 0;
-    for (const key_cursor *k = keys; k < keys + r->layout->key_count; k++) {
+    for (const key_cursor *k = keys; k < keys + key_count; k++) {
         if (k->unit)
             add_time_folders(r, k);
         else
@@ -98,7 +99,7 @@ bool router_route(router *r, const batch *b, const uint32_t **partitions, error 
         }
         size_t known = r->seen.count;
         size_t number = names_add(&r->seen, key_count > 1 ? buf_span(&r->key) : keys[0].bytes);
-        if (UNLIKELY(number == known) && !add_partition(r, keys, err))
+        if (UNLIKELY(number == known) && !add_partition(r, keys, key_count, err))
             return false;
         routes[row] = r->partitions[number];
     }
