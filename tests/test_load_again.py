@@ -63,6 +63,32 @@ def test_a_last_record_needs_no_line_end(weir):
     assert loaded_ids(weir) == [1, 2]
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ['[{"id":1},{"id"', ':2},\n{"id":3,"a":[1]', '},{"id":4}', "]\n"],
+        ['[\n  {\n    "id": 1\n  },\n  {\n', '    "id": 2\n  },', '{"id":3},{"id":4}\n]'],
+        ['{"id":1}\n{\n"id":2,"a":[\n{\n"id":9\n}\n', ']\n}\n{"id":3}\n{"id":4}\n'],
+        ['{"id":1}\n{"id":2,"a":[\n{"id":9},\n{"i', 'd":8}]}\n{"id":3}\n{"id":4}\n'],
+    ],
+)
+def test_a_file_caught_in_mid_record_loads_as_the_whole_would(weir, parts):
+    log = weir.write("logs/app.log", "")
+    for part in parts:
+        append(log, part)
+        said = load(weir)
+    assert "unfinished" not in said
+    assert loaded_ids(weir) == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "text", ['{"id":9,"a":[\n{"id":1}\n', '[{"id":1},\n{"id":\n]', '[\n{"a":[\n{"id":1}\n]\n']
+)
+def test_a_torn_record_that_cannot_be_finished_is_rejected(weir, text):
+    weir("load", "t", weir.write("app.log", text), status=3)
+    assert loaded_ids(weir) == [1]
+
+
 def test_a_gzip_file_may_grow_by_members(weir):
     log = weir.write("logs/app.gz", gzip.compress(lines([1]).encode()))
     load(weir)

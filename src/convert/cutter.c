@@ -56,6 +56,21 @@ static bool pass_over(cutter *c, uint64_t offset, error *err) {
     return true;
 }
 
+/* Only its head tells whether a file that is taken up again is one array. */
+static bool recall_format(cutter *c, error *err) {
+    uint64_t start = c->stream.offset;
+    c->stream.offset = 0;
+    if (!cutter_peek(c, err))
+        return false;
+    record_text head = held_text(c);
+    c->in_array = sniff_whole_array(&head);
+    c->stream.offset = start;
+    c->text.len = 0;
+    c->text.ptr[0] = 0;
+    c->has_ended = false;
+    return true;
+}
+
 bool cutter_open(cutter *c, input_list *inputs, uint32_t index, pipe_memory *pipe, uint64_t start,
                  uint64_t end, error *err) {
     cutter_close(c);
@@ -66,6 +81,8 @@ bool cutter_open(cutter *c, input_list *inputs, uint32_t index, pipe_memory *pip
     if (!text_stream_open(&c->stream, c->input, pipe, start, end, err))
         return false;
     c->at = (input_position){index, text_stream_is_plain_file(&c->stream) ? start : 0};
+    if (c->at.offset && start == c->input->start)
+        return recall_format(c, err);
     return start > 0 || (check_format(c, err) && pass_over(c, c->input->text_start, err));
 }
 
@@ -105,7 +122,7 @@ static size_t last_piece_len(cutter *c) {
     record_text text = held_text(c);
     if (!c->ends_input)
         return text.len;
-    bool may_grow = c->input->may_grow && text_stream_is_plain_file(&c->stream) && !c->in_array;
+    bool may_grow = c->input->may_grow && text_stream_is_plain_file(&c->stream);
     size_t len = may_grow ? ISA_CALL(finished_records_len)(&text) : text.len;
     c->input->end = c->input->size - (text.len - len);
     return len;

@@ -316,16 +316,29 @@ size_t ISA(whole_records_len)(const record_text *records) {
     return end - (end > 0 && end == records->len && records->text[end - 1] == '\r');
 }
 
-static bool is_unfinished(span text, size_t start, extent record) {
+/* Whether the text ends as a line of JSON Lines does. */
+static bool ends_with_object_line(span text) {
+    size_t end = before_white_space(text.ptr, text.len);
+    return text.ptr[end - 1] == '}' && line_end(text, end) < text.len;
+}
+
+static bool is_unfinished(const record_text *records, size_t start, extent record) {
     if (!record.is_open)
         return false;
+    span text = text_of(records);
+    size_t at = start;
+    bool is_cut_off = outline_value(text, &at, false) == OUTLINE_CUT_OFF;
+    bool has_later_line = next_record_line(text, start) < text.len;
+    /* After an element that is torn at a `[`, the rest of a closed array looks like its own. */
+    if (records->in_array)
+        return is_cut_off &&
+               !(has_later_line && text.ptr[before_white_space(text.ptr, text.len) - 1] == ']');
     if (line_end(text, record.end) == text.len)
         return true;
-    if (next_record_line(text, start) < text.len)
-        return false;
-    bool is_multi_line = line_end(text, start) < record.end;
-    return opens_alone(text, start) ||
-           (is_multi_line && outline_value(text, &start, false) == OUTLINE_CUT_OFF);
+    /* A later line that starts with `{` is an inner object, or a record after a torn one. */
+    if (has_later_line)
+        return is_cut_off && (opens_alone(text, start) || !ends_with_object_line(text));
+    return opens_alone(text, start) || (is_cut_off && line_end(text, start) < record.end);
 }
 
 size_t ISA(finished_records_len)(const record_text *records) {
@@ -333,7 +346,7 @@ size_t ISA(finished_records_len)(const record_text *records) {
     size_t width, start = ISA(last_seam)(text);
     while ((start = next_record_start(records, start)) < text.len) {
         extent record = record_extent(records, start);
-        if (is_unfinished(text, start, record))
+        if (is_unfinished(records, start, record))
             return indent_start(text.ptr, start, MAX_INDENT, &width);
         start = record.end;
     }
