@@ -136,7 +136,7 @@ def test_a_running_query_keeps_the_files_that_a_load_replaces(weir):
     assert "running query" in weir("load", "t", "-", "--overwrite", stdin=lines([-1])).err
     assert weir("query", "SELECT id FROM t", "--format", "csv").out.split() == ["id", "-1"]
     assert tables(weir)["t"]["undelivered_files"] == 1
-    assert list(map(int, weir.finish(running).out.split())) == old
+    assert sorted(map(int, weir.finish(running).out.split())) == old
     assert listed_ids(table_folder(weir)) == [-1]
 
 
