@@ -33,7 +33,11 @@ void batch_free(batch *b) {
 static void set_capacity(column *c, size_t capacity) {
     c->present = reallocate(c->present, capacity + PADDING, 1);
     memset(c->present + c->capacity + PADDING, 0, capacity - c->capacity);
-    c->values = reallocate(c->values, capacity * value_width(c->type->kind) + PADDING, 1);
+    /* realloc would copy the unused room too, and so make a sparse column take all of it. */
+    size_t width = value_width(c->type->kind);
+    void *values = memcpy(allocate(capacity * width + PADDING), c->values, c->count * width);
+    free(c->values);
+    c->values = values;
     c->capacity = capacity;
     if (c->type->kind == TYPE_STRUCT)
         for (size_t i = 0; i < c->type->child_count; i++)
