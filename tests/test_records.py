@@ -291,3 +291,25 @@ def test_a_larger_record_is_rejected_and_kept(convert, compression, frame):
     assert (reject["line"], "64" in reject["reason"]) == (2, True)
     is_whole = reject["record"].encode() == record
     assert is_whole
+
+
+@pytest.mark.parametrize("end", [b"", b",", b",\n"])
+def test_array_cut_between_elements_is_reported(weir, end):
+    (weir.folder / "a.json").write_bytes(b'[{"id":1},{"id":2}' + end)
+    done = weir("convert", "a.json", "-o", "a.parquet", status=3)
+    assert "2 rows" in done.err
+    assert "no closing bracket" in done.err
+
+
+def test_gzip_members_with_long_names_across_reads(weir):
+    with (weir.folder / "a.gz").open("wb") as out:
+        for n in range(3000):
+            with gzip.GzipFile("n" * 200, "wb", fileobj=out) as member:
+                member.write(b'{"n":%d}\n' % n)
+    assert "3,000 rows" in weir("convert", "a.gz", "-o", "a.parquet").err
+
+
+def test_record_after_a_long_truncation_hole_lands(weir):
+    (weir.folder / "a.json").write_bytes(b'{"id":0}\n' + bytes(70_000_000) + b'{"id":1}\n')
+    done = weir("convert", "a.json", "-o", "a.parquet", "--schema", "id int", status=3)
+    assert "2 rows" in done.err

@@ -41,7 +41,7 @@ static bool check_format(cutter *c, error *err) {
     const char *other = sniff_other_format(&head);
     if (other)
         return fail(err, ERR_INPUT, "%s is not JSON, but %s", c->stream.name, other);
-    c->in_array = sniff_whole_array(&head);
+    c->is_array_open = c->in_array = sniff_whole_array(&head);
     if (c->in_array)
         head.text[next_record_start(&head, 0)] = ' ';
     return true;
@@ -63,7 +63,7 @@ static bool recall_format(cutter *c, error *err) {
     if (!cutter_peek(c, err))
         return false;
     record_text head = held_text(c);
-    c->in_array = sniff_whole_array(&head);
+    c->is_array_open = c->in_array = sniff_whole_array(&head);
     c->stream.offset = start;
     c->text.len = 0;
     c->text.ptr[0] = 0;
@@ -128,16 +128,32 @@ static size_t last_piece_len(cutter *c) {
     return len;
 }
 
+/* The last byte that is not white space, or 0. */
+static uint8_t last_mark(span text) {
+    while (text.len && is_white_space(text.ptr[text.len - 1]))
+        text.len--;
+    return text.len ? text.ptr[text.len - 1] : 0;
+}
+
+/* An array that is cut off inside an element has that element's reject to show for it. */
+static bool ends_between_elements(const cutter *c) {
+    record_text text = held_text(c);
+    return c->is_array_open && !c->input->may_grow && last_mark(buf_span(&c->text)) != ']' &&
+           ISA_CALL(finished_records_len)(&text) == text.len;
+}
+
 bool cutter_next(cutter *c, oversize_spool *spool, piece *out, uint64_t *oversize_lines,
                  error *err) {
     drop(c, c->given);
     c->given = *oversize_lines = 0;
+    bool lacks_bracket = false;
     for (size_t wanted = PIECE_BYTES; !c->given; wanted = MIN(wanted * 2, MOST_TEXT)) {
         if (!fill_to(c, wanted, err))
             return false;
         record_text text = held_text(c);
         if (c->has_ended) {
             c->given = last_piece_len(c);
+            lacks_bracket = ends_between_elements(c);
             break;
         }
         c->given = ISA_CALL(whole_records_len)(&text);
@@ -149,7 +165,10 @@ bool cutter_next(cutter *c, oversize_spool *spool, piece *out, uint64_t *oversiz
         if (!c->given && !(c->given = ISA_CALL(long_record_begin)(&text, 0, &scan)))
             return cut_oversize(c, &scan, spool, out, oversize_lines, err);
     }
-    *out = (piece){.records = {c->text.ptr, c->given, c->in_array}, .at = c->at};
+    *out = (piece){.records = {c->text.ptr, c->given, c->in_array},
+                   .at = c->at,
+                   .ends_unclosed_array = lacks_bracket};
+    c->is_array_open &= !c->has_ended && last_mark((span){c->text.ptr, c->given}) != ']';
     return true;
 }
 

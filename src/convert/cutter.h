@@ -19,7 +19,7 @@ typedef struct {
     buf text;
     size_t given;      /* of the buffer, in the last piece */
     uint64_t reported; /* the stored offset that progress has been counted to */
-    bool in_array, has_ended, ends_input;
+    bool in_array, is_array_open, has_ended, ends_input;
 } cutter;
 
 /* Covers stored bytes from `start` up to `end`, or to the end of a pipe. At the start of an input

@@ -107,7 +107,7 @@ static bool cut_piece(file_reader *r, cutter *c, uint64_t *line, numbered_piece 
 }
 
 static bool is_end(const piece *p) {
-    return !p->records.len && !p->oversize_file;
+    return !p->records.len && !p->oversize_file && !p->ends_unclosed_array;
 }
 
 static bool copy_shared(file_source *s, file_reader *r, error *err) {

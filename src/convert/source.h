@@ -15,6 +15,7 @@ typedef struct {
     /* A record past MAX_RECORD_BYTES comes alone and with no text: it is this range of a file. */
     const file *oversize_file;
     uint64_t oversize_offset, oversize_len;
+    bool ends_unclosed_array; /* so elements may be missing after it */
 } piece;
 
 /* One thread's view of a source. */

@@ -159,7 +159,8 @@ static bool convert_piece(void *context, source_reader *reader, uint64_t task, c
         if (!write_parsed(w, task, done.batch, err))
             return false;
     }
-    return true;
+    reject missing = {.task = task, .reason = "the array is cut off: it has no closing bracket"};
+    return !p->ends_unclosed_array || add_reject(w, reader, p, p->records.len, missing, err);
 }
 
 static bool end_task(void *context, uint64_t task, error *err) {

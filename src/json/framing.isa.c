@@ -356,6 +356,12 @@ size_t ISA(finished_records_len)(const record_text *records) {
 size_t ISA(long_record_begin)(const record_text *records, size_t start, record_scan *s) {
     span text = text_of(records);
     uint8_t first = text.ptr[start];
+    if (first == 0) {
+        /* The hole that truncating an open log leaves has no line end before the next record. */
+        while (start < text.len && text.ptr[start] == 0)
+            start++;
+        return start;
+    }
     if (first != '{' && first != '[') {
         *s = (record_scan){.close = records->in_array ? ',' : 0, .depth = 1};
         return 0;

@@ -83,6 +83,7 @@ typedef void duck_callback(duck_call *call, duck_chunk *arguments, duck_vector *
     X(const char *, prepare_error, duck_prepared *)                                                \
     X(void, destroy_prepare, duck_prepared **)                                                     \
     X(int, prepared_statement_type, duck_prepared *)                                               \
+    X(int, execute_prepared, duck_prepared *, duck_result *)                                       \
     X(int, execute_prepared_streaming, duck_prepared *, duck_result *)                             \
     X(uint64_t, prepared_statement_column_count, duck_prepared *)                                  \
     X(char *, prepared_statement_column_name, duck_prepared *, uint64_t)                           \

@@ -101,6 +101,7 @@ bool sql_token_is_among(sql_token token, const char *const *texts, size_t count)
 }
 
 bool sql_pass_statement(span *rest) {
+    assert(rest->ptr);
     span last = *rest;
     for (sql_token token; (token = sql_take_token(rest)).kind != SQL_END;) {
         if (sql_token_is(token, ";"))

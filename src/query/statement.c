@@ -21,6 +21,17 @@ static bool check_arrow(duck_error *failure, error *err) {
     return false;
 }
 
+/* When one of DuckDB's threads fails, it interrupts the others, and a stream may report that in
+ * place of the cause. A run that does not stream reports the cause. */
+static bool fail_with_cause(running *r, error *err) {
+    database_fail(duck.result_error(&r->result), err);
+    if (err->code != ERR_INPUT || !span_starts_with(span_of(err->text), SPAN("INTERRUPT")))
+        return false;
+    duck.destroy_result(&r->result);
+    return duck.execute_prepared(r->prepared, &r->result) != 0 &&
+           database_fail(duck.result_error(&r->result), err);
+}
+
 static bool next_batch(batch_source *source, const batch **out, error *err) {
     running *r = (running *)source;
     *out = NULL;
@@ -28,8 +39,7 @@ static bool next_batch(batch_source *source, const batch **out, error *err) {
         return false;
     duck_chunk *chunk = duck.fetch_chunk(r->result);
     if (!chunk)
-        return duck.result_error(&r->result) ? database_fail(duck.result_error(&r->result), err)
-                                             : interrupt_check(err);
+        return duck.result_error(&r->result) ? fail_with_cause(r, err) : interrupt_check(err);
     arrow_array rows;
     bool ok = check_arrow(duck.data_chunk_to_arrow(r->arrow, chunk, &rows), err);
     if (ok) {

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-enum { MAGIC_BYTES = 4, READ_BYTES = 128 * KIB };
+enum { MAGIC_BYTES = 4, HEADER_BYTES = 4 * KIB, READ_BYTES = 128 * KIB };
 
 static bool is_zstd(uint32_t magic) {
     return magic == ZSTD_MAGICNUMBER ||
@@ -80,14 +80,23 @@ static bool unzstd_some(text_stream *s, ZSTD_inBuffer *in, ZSTD_outBuffer *out, 
                 ZSTD_getErrorName(status));
 }
 
+static bool top_up(text_stream *s, error *err) {
+    size_t got;
+    s->pending.len -= s->pending_used;
+    if (s->pending.len)
+        memmove(s->pending.ptr, s->pending.ptr + s->pending_used, s->pending.len);
+    s->pending_used = 0;
+    bool ok = read_stored(s, buf_reserve(&s->pending, READ_BYTES), READ_BYTES, &got, err);
+    s->pending.len += got;
+    return ok;
+}
+
 static bool decompress(text_stream *s, ZSTD_outBuffer *out, error *err) {
     while (out->pos < out->size) {
-        if (s->pending_used == s->pending.len) {
-            s->pending.len = s->pending_used = 0;
-            if (!read_stored(s, buf_reserve(&s->pending, READ_BYTES), READ_BYTES, &s->pending.len,
-                             err))
-                return false;
-        }
+        /* A gzip member's header, with its file name, is best given to isa-l in one piece. */
+        if (s->pending.len - s->pending_used <= (s->in_member ? 0 : HEADER_BYTES) &&
+            !top_up(s, err))
+            return false;
         if (!s->pending.len && !s->in_member)
             return true;
         ZSTD_inBuffer in = {s->pending.ptr, s->pending.len, s->pending_used};
