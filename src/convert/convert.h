@@ -6,6 +6,7 @@
 #include "convert/partitioning.h"
 #include "convert/source.h"
 #include "format/format.h"
+#include "json/serde.h"
 
 typedef struct {
     /* The declared or stored schema of the records, partition fields included; NULL to infer. */
@@ -16,6 +17,18 @@ typedef struct {
     void *context;
     /* Names suit Hive, untyped fields wait, and files always have _extra. */
     bool for_table;
+    /* A new field's type is that of its first value, so it does not depend on how much input is
+     * converted at a time. */
+    bool first_value_decides;
+
+    /* Firehose's rules. With any of these each part of the input is one record, which lands or is
+     * rejected whole, and a rejected one has `kind`: "syntax", "value" or "key". */
+    serde_options serde;
+    bool keeps_dropped_keys; /* with a SerDe: in _extra, which the files then have */
+    /* No schema: each record is a row of one binary column, unchanged. It must be one JSON object
+     * only if there are partition keys. */
+    bool is_verbatim;
+    bool requires_keys; /* a record without a usable value for a partition key is rejected */
 
     partition_options partitions;
     const zone *timezone;
@@ -48,6 +61,7 @@ typedef struct {
     const char *folder; /* it exists; the caller removes it afterwards, on failure too */
     staging_layout layout;
     const char *run_id; /* goes into file names, to keep them apart from other runs' */
+    bool is_fleeting;   /* the files are for one query, so they are not synced */
 } staging;
 
 typedef struct {
@@ -55,6 +69,8 @@ typedef struct {
     char *key;            /* its place under the output folder: `day=28/part-RUN-0.parquet` */
     size_t partition_len; /* the start of `key` that names the partition, with its last slash */
     uint64_t rows, bytes;
+    char *partition; /* its Hive folders, if `key` does not start with them; or NULL */
+    int64_t oldest_arrival; /* of the input's parts, if it has any */
 } staged_file;
 
 typedef struct {
@@ -72,6 +88,10 @@ typedef struct {
     size_t file_count;
     uint64_t rows, bytes_in, bytes_out;
 
+    uint64_t records; /* with parts under Firehose's rules, where one may give several rows */
+    uint64_t dropped_keys;
+
+    /* Those from parts also have `arrival`, `position` and `index`, and `line` is within the part. */
     uint64_t rejects;
     char *rejects_path;                 /* staged JSON Lines, in input order; NULL if none */
     char *first_rejects[FIRST_REJECTS]; /* `FILE line N: reason`; NULL past the last */

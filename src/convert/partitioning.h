@@ -4,11 +4,18 @@
 #include "base/error.h"
 #include "convert/hive_path.h"
 
+/* In a stream it stands for a FIELD or a JQ, and is the time at which the record arrived: as in
+ * `@arrival:hour`, or `arrival_date:date=@arrival`. Elsewhere it is the time of the run. */
+#define ARRIVAL "@arrival"
+
 /* As the user gave them, which is also how a table stores them. */
 typedef struct {
     const char *const *by; /* each FIELD or NAME[:TYPE]=JQ */
     size_t by_count;
     const char *time; /* FIELD:UNIT, or NULL */
+    /* A template (see prefix.h) for the files' folders, in place of Hive's; or NULL. Its keys are
+     * those of `by`, and its time is that of `time`, or else the time of the run. */
+    const char *prefix;
 } partition_options;
 
 /* Checks the options' syntax, types and jq programs. Errors are ERR_USAGE. */

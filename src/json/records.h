@@ -6,6 +6,15 @@
 #define MAX_RECORD_BYTES (64 * MIB)
 #define OVERSIZE_REASON "larger than the limit of 64 MB for a record"
 
+/* Text that arrived on its own, as a stream's requests do. No record runs out of its part. */
+typedef struct {
+    uint32_t offset, len; /* a NUL follows it */
+    bool in_array;        /* as below */
+    uint32_t index;       /* these two say where in its log it is */
+    uint64_t position;
+    int64_t arrival; /* microseconds */
+} record_part;
+
 /* Whole records, valid or not, with only white space between them; in an array, commas too. */
 typedef struct {
     /* Padded, and the byte after the text is writable: the parser puts a NUL there while it runs,
@@ -15,4 +24,7 @@ typedef struct {
     /* The records are elements of one array that is the whole input. Its opening bracket has been
      * removed; a closing bracket between records is skipped like a comma. */
     bool in_array;
+    /* If there are parts, they hold all the records, in order, and `in_array` is not used. */
+    const record_part *parts;
+    size_t part_count;
 } record_text;

@@ -1,0 +1,29 @@
+/* prefix.h: Firehose's prefix grammar: text with `!{timestamp:PATTERN}`, `!{firehose:random-string}`,
+ * `!{firehose:error-output-type}` and `!{partitionKeyFromQuery:KEY}` in it. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "base/zone.h"
+
+/* What a template uses. A zeroed one is safe to free. */
+typedef struct {
+    bool has_expression, has_timestamp, has_error_type;
+    char **keys; /* each once */
+    size_t key_count;
+} prefix_uses;
+
+/* Errors are ERR_USAGE, and name the expression. Free `uses`, whatever the result. */
+MUST_USE bool prefix_check(const char *template, prefix_uses *uses, error *err);
+void prefix_uses_free(prefix_uses *uses);
+
+typedef struct {
+    span partition; /* Hive folders, which give the keys' values; may be empty */
+    int64_t time;   /* UTC microseconds */
+    const zone *timezone;
+    const char *error_type; /* or NULL */
+} prefix_values;
+
+/* Appends a checked template's value, with nothing added after it. A key's value stays within one
+ * folder: it is Hive-escaped, and so is a leading dot. */
+void prefix_expand(const char *template, const prefix_values *values, buf *out);

@@ -1,0 +1,34 @@
+/* api.h: AWS's JSON protocol: signatures, errors, and the tables of operations. */
+#pragma once
+
+#include <jansson.h>
+
+#include "server/server.h"
+
+#define AWS_ACCOUNT "000000000000"
+
+/* Answers a request that has X-Amz-Target. */
+void aws_handle(server *s, http_request *r);
+
+/* One call of an operation that reads or changes definitions. `weir import aws` makes them too. */
+typedef struct {
+    lake *lake;
+    hub *hub;
+    const char *region;
+    json_t *input;  /* an object */
+    json_t *output; /* an empty object, for the operation to fill */
+    const char *error_type;
+    error err;
+} aws_call;
+
+/* Sets the exception's name and its message. Returns false. */
+PRINTF(3) bool aws_fail(aws_call *call, const char *error_type, const char *format, ...);
+
+typedef struct {
+    const char *name; /* NULL ends a table */
+    permission needs;
+    /* False with no `error_type` is weir's own failure, which `err` describes. */
+    bool (*run)(aws_call *call);
+} aws_operation;
+
+extern const aws_operation firehose_operations[], glue_operations[];

@@ -1,0 +1,25 @@
+/* http.h: a request and its reply, as handlers see them. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* It lives until it has been replied to, even if its client has gone. */
+typedef struct http_request http_request;
+
+const char *http_method(const http_request *r);
+
+/* As sent: the path and query, still escaped. */
+const char *http_target(const http_request *r);
+
+/* The name is in any case. NULL if there is none. */
+const char *http_header(const http_request *r, const char *name);
+
+/* Whole and as sent, padded and followed by a NUL. A handler may change its bytes. */
+span http_body(const http_request *r);
+
+/* These copy their text. */
+void http_add_header(http_request *r, const char *name, const char *value);
+
+/* Ends the request. Call it exactly once, from any thread. */
+void http_reply(http_request *r, unsigned status, const char *content_type, span body);

@@ -1,0 +1,55 @@
+/* hub.h: a lake's streams, at work: their logs, and sealing and delivery by size and age. One
+ * process has a lake's hub at a time. Any thread may call these, and all but hub_append may block.
+ * They are for the server; a command that finds no server running opens the hub itself. */
+#pragma once
+
+#include "catalog/streams.h"
+#include "stream/log.h"
+
+typedef struct hub hub;
+
+typedef struct {
+    const char *lake_folder;
+    size_t threads, memory; /* settled, as for a conversion; `memory` covers all streams */
+    /* Nothing happens by itself: no thread is started, and hub_step does the work. */
+    bool is_manual;
+    /* For the server's log: a seal, a failure, a recovery. `stream` may be NULL. */
+    void (*on_event)(bool is_error, const char *stream, const char *text);
+} hub_options;
+
+/* ERR_CONFLICT if another process has it. A stream whose log is damaged opens stopped. */
+MUST_USE hub *hub_open(const hub_options *options, error *err);
+
+/* Waits for appends, and gives up any seal that is under way: the logs keep what is pending. */
+void hub_close(hub *h);
+
+/* With `is_manual`: syncs the logs, and seals and delivers what is due. */
+void hub_step(hub *h);
+
+/* A native stream's table must exist. ERR_EXISTS if the name is taken. Sets the id and version. */
+MUST_USE bool hub_create_stream(hub *h, stream_def *s, error *err);
+
+/* Stores `s`, which was read at `read_version`; ERR_CONFLICT if that is no longer the stream's. The
+ * caller sets `s->version`. What is pending is first sealed under the old definition. */
+MUST_USE bool hub_update_stream(hub *h, const stream_def *s, int64_t read_version, error *err);
+
+/* Refuses new records, seals what is pending so that nothing acknowledged is lost, and removes it. */
+MUST_USE bool hub_delete_stream(hub *h, const char *name, error *err);
+
+/* As log_append. False, with no call of `done`, if there is no such stream. */
+MUST_USE bool hub_append(hub *h, const char *stream, const log_entry *entry, append_done done,
+                         void *context);
+
+/* Seals and delivers all that has been acknowledged, of one stream or with NULL of all. */
+MUST_USE bool hub_flush(hub *h, const char *stream, error *err);
+
+typedef struct {
+    char name[MAX_STREAM_NAME_BYTES + 1];
+    stream_ledger ledger;
+    log_state log;
+    int64_t oldest_pending; /* its arrival; 0 if nothing is pending */
+    error problem;          /* why it cannot accept, seal or deliver; or ERR_NONE */
+} stream_report;
+
+/* Sorted by name. The caller frees the array. */
+stream_report *hub_report(hub *h, size_t *count);

@@ -1,0 +1,19 @@
+/* log_source.h: a range of a log as the engine's source. Each record of a frame is one part of a
+ * piece (see json/records.h), so broken JSON never runs from one into the next. */
+#pragma once
+
+#include "convert/source.h"
+#include "stream/log.h"
+
+/* Changes a chunk's records before they are parsed, or looks at them. Each thread has its own. */
+typedef struct {
+    void *(*open)(void *context);
+    /* It keeps to log_chunk's layout. */
+    bool (*apply)(void *state, log_chunk *chunk, error *err);
+    void (*close)(void *state);
+    void *context;
+} chunk_filter;
+
+/* `name` is what rejects give as their file. `filter` may be NULL. */
+source *log_source_new(const log_view *log, uint64_t from, uint64_t to, const char *name,
+                       const chunk_filter *filter);
