@@ -12,6 +12,7 @@ endif()
 # Assertions stay on in every build.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
+                    -Wno-missing-field-initializers
                     -fno-strict-aliasing -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # `&` on booleans is how hot code avoids a branch; only clang objects.
 add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>
@@ -40,7 +41,8 @@ else()
   add_isa_library(engine ${sources})
   # DuckDB is not linked: only the commands that run SQL load it, and pay for that.
   target_link_directories(engine PUBLIC ${CMAKE_PREFIX_PATH}/lib)
-  target_link_libraries(engine PUBLIC snappy zstd deflate isal sqlite3 jq jansson m pthread dl)
+  target_link_libraries(engine PUBLIC snappy zstd deflate isal sqlite3 jq jansson microhttpd fyaml
+                        crypto m pthread dl)
 
   add_executable(weir ${cli_sources})
   target_link_libraries(weir engine)

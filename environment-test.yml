@@ -11,6 +11,8 @@ dependencies:
   - pytest=9.1
   - pytest-xdist=3.8
   - hypothesis=6.170
+  - boto3=1.43
+  - minio-server=2025.01
   - ruff=0.16
   - mypy=1.20
   - clang-tools=22.1

@@ -10,7 +10,7 @@ dependencies:
   - ninja=1.13
   - pkg-config=0.29
   - libduckdb=1.5.1
-  - libadbc-driver-manager=1.10
+  - duckdb-extension-httpfs=1.5.1
   - snappy=1.2.2
   - zstd=1.5.7
   - libdeflate=1.26
@@ -19,4 +19,10 @@ dependencies:
   - libsqlite=3.54
   - jq=1.8.2
   - jansson=2.15
+  - libmicrohttpd=1.0.10
+  - libfyaml=0.9.6
+  - openssl=3
+  - aws-c-s3=1.0
+  - aws-c-auth=1.0
+  - ca-certificates
   - tzdata

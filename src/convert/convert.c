@@ -47,7 +47,8 @@ static infer_options inference_rules(conversion *c) {
     return (infer_options){.base = c->options->schema,
                            .may_widen = c->options->may_widen ? may_widen : NULL,
                            .context = c,
-                           .for_table = c->options->for_table};
+                           .for_table = c->options->for_table,
+                           .first_value_decides = c->options->first_value_decides};
 }
 
 static bool add_notes(source *from, const inference *found, convert_result *result, error *err) {
@@ -86,7 +87,9 @@ static bool convert_as(conversion *c, const field *schema, bool is_guess, error 
     layout l;
     bool is_closed = options->schema && !options->evolve;
     bool ok = layout_init(&l, schema, &c->rules,
-                          (layout_options){is_guess, is_closed, options->for_table}, err) &&
+                          (layout_options){is_guess, is_closed, options->for_table,
+                                           options->serde.kind || options->is_verbatim},
+                          err) &&
               write_records(c->from, &l, is_guess, options, c->to, c->result, err);
     if (ok) {
         c->result->schema = settled_copy(&l.records);
@@ -123,9 +126,14 @@ bool convert_records(source *from, const convert_options *options, const staging
     *result = (convert_result){0};
     conversion c = {.from = from, .options = options, .to = to, .result = result};
     inference found = {0};
+    field verbatim = {.kind = TYPE_STRUCT};
+    field_add(&verbatim, "record", TYPE_BINARY);
+    const field *fixed = options->is_verbatim ? &verbatim
+                         : options->evolve    ? NULL
+                                              : options->schema;
     bool ok = partition_rules_parse(&options->partitions, &c.rules, err) &&
-              (options->schema && !options->evolve ? convert_as(&c, options->schema, false, err)
-                                                   : infer_and_convert(&c, &found, err));
+              (fixed ? convert_as(&c, fixed, false, err) : infer_and_convert(&c, &found, err));
+    field_free(&verbatim);
     inference_free(&found);
     partition_rules_free(&c.rules);
     return ok;
@@ -160,6 +168,7 @@ void convert_result_free(convert_result *result) {
     for (size_t i = 0; i < result->file_count; i++) {
         free(result->files[i].path);
         free(result->files[i].key);
+        free(result->files[i].partition);
     }
     for (size_t i = 0; i < FIRST_REJECTS; i++)
         free(result->first_rejects[i]);

@@ -69,7 +69,7 @@ typedef struct {
     char *key;            /* its place under the output folder: `day=28/part-RUN-0.parquet` */
     size_t partition_len; /* the start of `key` that names the partition, with its last slash */
     uint64_t rows, bytes;
-    char *partition; /* its Hive folders, if `key` does not start with them; or NULL */
+    char *partition;        /* its Hive folders, if `key` does not start with them; or NULL */
     int64_t oldest_arrival; /* of the input's parts, if it has any */
 } staged_file;
 
@@ -91,7 +91,8 @@ typedef struct {
     uint64_t records; /* with parts under Firehose's rules, where one may give several rows */
     uint64_t dropped_keys;
 
-    /* Those from parts also have `arrival`, `position` and `index`, and `line` is within the part. */
+    /* Those from parts also have `arrival`, `position` and `index`, and `line` is within the part.
+     */
     uint64_t rejects;
     char *rejects_path;                 /* staged JSON Lines, in input order; NULL if none */
     char *first_rejects[FIRST_REJECTS]; /* `FILE line N: reason`; NULL past the last */

@@ -1,21 +1,30 @@
 #include "convert/file_set.h"
 
+#include "base/calendar.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/names.h"
 #include "base/threads.h"
 #include "base/units.h"
+#include "convert/prefix.h"
 
 /* Past this many files, one sync of the file system is quicker than one for each. */
 enum { MAX_SINGLE_SYNCS = 16, BYTES_PER_PARTITION = 512 };
 
 typedef struct open_file {
     staged_file staged;
+    uint32_t partition;
     placed_block *blocks;
     size_t block_count, notes_bytes;
     uint64_t end; /* of the blocks */
     /* The footer to put at `end` if the last column turns out to be needed. */
     uint64_t spare_footer_offset, spare_footer_len;
 } open_file;
+
+typedef struct {
+    open_file *current;
+    int64_t oldest_arrival;
+} partition_state;
 
 struct file_set {
     file_set_options options;
@@ -24,7 +33,8 @@ struct file_set {
 
     pthread_mutex_t lock; /* over all below */
     name_table partitions;
-    open_file **current; /* by partition */
+    partition_state *states; /* beside `partitions` */
+    int64_t started;
     open_file **files;
     size_t file_count, notes_bytes;
     file spare_footers;
@@ -39,7 +49,8 @@ file_set *file_set_new(const file_set_options *options) {
     options->format->header(options->encoding, &s->header);
     pthread_mutex_init(&s->lock, NULL);
     names_add(&s->partitions, SPAN(""));
-    s->current = NEW(open_file *);
+    s->states = NEW(partition_state);
+    s->started = clock_now();
     return s;
 }
 
@@ -56,10 +67,11 @@ void file_set_free(file_set *s) {
         forget_blocks(s->files[i]);
         free(s->files[i]->staged.path);
         free(s->files[i]->staged.key);
+        free(s->files[i]->staged.partition);
         free(s->files[i]);
     }
     free(s->files);
-    free(s->current);
+    free(s->states);
     names_free(&s->partitions);
     buf_free(&s->header);
     file_close(&s->spare_footers);
@@ -73,13 +85,20 @@ bool file_set_partition(file_set *s, span folders, uint32_t *partition, error *e
     size_t count = s->partitions.count;
     *partition = (uint32_t)names_add(&s->partitions, folders);
     if (*partition == count)
-        (void)PUSH(s->current, count);
+        (void)PUSH(s->states, count);
     pthread_mutex_unlock(&s->lock);
     return *partition <= limit ||
            fail(err, ERR_INPUT,
                 "the input has more than %s partitions: choose a key with fewer values, or raise "
                 "--memory",
                 count_text(limit).text);
+}
+
+void file_set_note_arrival(file_set *s, uint32_t partition, int64_t arrival) {
+    pthread_mutex_lock(&s->lock);
+    int64_t *oldest = &s->states[partition].oldest_arrival;
+    *oldest = *oldest ? MIN(*oldest, arrival) : arrival;
+    pthread_mutex_unlock(&s->lock);
 }
 
 size_t file_set_partition_count(file_set *s) {
@@ -89,15 +108,46 @@ size_t file_set_partition_count(file_set *s) {
     return count;
 }
 
+/* The instant at which a partition's time folders start; false for the default partition. */
+static bool time_of_folders(const file_set *s, span folders, int64_t *time) {
+    int parts[COUNT(time_folder_names)] = {0, 1, 1, 0};
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        span digits = hive_find_value(folders, span_of(time_folder_names[i]));
+        if (ascii_is_digit(*digits.ptr))
+            parts[i] = (int)strtol((const char *)digits.ptr, NULL, 10);
+    }
+    int64_t days = days_from_date((civil_date){parts[0], parts[1], parts[2]});
+    *time = zone_to_utc(s->options.timezone, days * MICROS_PER_DAY + parts[3] * MICROS_PER_HOUR);
+    return parts[0] != 0;
+}
+
+static void add_key_prefix(const file_set *s, span folders, buf *key) {
+    prefix_values values = {folders, s->started, s->options.timezone, NULL};
+    /* Rows without a time have no place in the template, so they keep their Hive folders. */
+    if (s->options.prefix &&
+        (!s->options.has_time_folders || time_of_folders(s, folders, &values.time)))
+        prefix_expand(s->options.prefix, &values, key);
+    else
+        buf_add_span(key, folders);
+}
+
 static open_file *add_file(file_set *s, uint32_t partition) {
     const staging *to = s->options.to;
     span folders = s->partitions.names[partition];
     open_file *f = NEW(open_file);
-    char *key = text_format("%.*spart-%s-%05zu%s", SPAN_ARG(folders), to->run_id, s->file_count,
-                            s->options.format->extension);
-    const char *name = to->layout == LAYOUT_FOLDERS ? key : key + folders.len;
-    f->staged = (staged_file){text_format("%s/%s", to->folder, name), key, folders.len, 0, 0};
+    buf prefix = {0};
+    add_key_prefix(s, folders, &prefix);
+    char *name =
+        text_format("part-%s-%05zu%s", to->run_id, s->file_count, s->options.format->extension);
+    f->staged.key = text_format("%s%s", buf_text(&prefix), name);
+    f->staged.path =
+        text_format("%s/%s", to->folder, to->layout == LAYOUT_FOLDERS ? f->staged.key : name);
+    f->staged.partition_len = prefix.len;
+    free(name);
+    f->staged.partition = s->options.prefix ? text_from_span(folders) : NULL;
+    f->partition = partition;
     f->end = s->header.len;
+    buf_free(&prefix);
     *PUSH(s->files, s->file_count) = f;
     return f;
 }
@@ -106,7 +156,8 @@ block_place file_set_reserve(file_set *s, uint32_t partition, const block *b) {
     span notes = {(const uint8_t *)text_from_span(b->notes), b->notes.len};
     size_t notes_bytes = notes.len + 2 * sizeof(placed_block);
     pthread_mutex_lock(&s->lock);
-    block_place place = {.file = s->current[partition], .is_first = !s->current[partition]};
+    block_place place = {.file = s->states[partition].current,
+                         .is_first = !s->states[partition].current};
     open_file *f = place.file = place.is_first ? add_file(s, partition) : place.file;
     place.offset = f->end;
     *PUSH(f->blocks, f->block_count) = (placed_block){f->end, notes};
@@ -116,7 +167,7 @@ block_place file_set_reserve(file_set *s, uint32_t partition, const block *b) {
     s->notes_bytes += notes_bytes;
     place.is_last = s->options.to->layout != LAYOUT_ONE_FILE &&
                     (f->end >= s->options.file_bytes || s->notes_bytes > s->options.memory / 2);
-    s->current[partition] = place.is_last ? NULL : f;
+    s->states[partition].current = place.is_last ? NULL : f;
     pthread_mutex_unlock(&s->lock);
     return place;
 }
@@ -189,8 +240,8 @@ void file_set_settle_columns(file_set *s) {
 }
 
 bool file_set_close_partition(file_set *s, uint32_t partition, error *err) {
-    open_file *f = s->current[partition];
-    s->current[partition] = NULL;
+    open_file *f = s->states[partition].current;
+    s->states[partition].current = NULL;
     return !f || file_set_write(s, (block_place){f, f->end, .is_last = true}, &(block){0}, err);
 }
 
@@ -229,11 +280,13 @@ bool file_set_finish(file_set *s, convert_result *result, error *err) {
     for (size_t i = 0; ok && s->needs_last_column && i < s->file_count; i++)
         ok = !s->files[i]->spare_footer_len || use_spare_footer(s, s->files[i], err);
     file_close(&s->spare_footers);
-    if (s->file_count > MAX_SINGLE_SYNCS)
+    bool is_synced = s->options.to->is_fleeting;
+    if (!is_synced && (is_synced = s->file_count > MAX_SINGLE_SYNCS))
         ok = ok && path_sync_file_system(s->options.to->folder, err);
     for (size_t i = 0; ok && i < s->file_count; i++) {
         staged_file *f = &s->files[i]->staged;
-        ok = s->file_count > MAX_SINGLE_SYNCS || sync_staged(s, f, err);
+        ok = is_synced || sync_staged(s, f, err);
+        f->oldest_arrival = s->states[s->files[i]->partition].oldest_arrival;
         result->rows += f->rows;
         result->bytes_out += f->bytes;
         *PUSH(result->files, result->file_count) = *f;

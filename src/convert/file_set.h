@@ -14,6 +14,10 @@ typedef struct {
     size_t memory; /* for the notes that footers need, and for the partitions themselves */
     /* The last column is left out of every file, unless file_set_need_last_column is called. */
     bool last_column_is_optional;
+    /* Turns a partition's Hive folders into the folders of its files; NULL keeps them. */
+    const char *prefix;
+    const zone *timezone;
+    bool has_time_folders;
 } file_set_options;
 
 /* Partition 0 is the staging folder itself. */
@@ -22,6 +26,9 @@ void file_set_free(file_set *s);
 
 /* Numbers a partition by its folders, such as `year=2024/month=12/`. Fails past the limit. */
 MUST_USE bool file_set_partition(file_set *s, span folders, uint32_t *partition, error *err);
+
+/* Notes when one of a partition's records arrived. Its files are given the earliest. */
+void file_set_note_arrival(file_set *s, uint32_t partition, int64_t arrival);
 size_t file_set_partition_count(file_set *s);
 
 /* Reserves the block's place. The order of these calls is the order in the file. */

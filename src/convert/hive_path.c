@@ -55,3 +55,17 @@ void hive_unescape(span escaped, buf *out) {
         }
     }
 }
+
+span hive_find_value(span folders, span name) {
+    buf start = {0};
+    add_escaped(&start, name, false);
+    buf_add_byte(&start, '=');
+    span value = SPAN(NULL_PARTITION);
+    for (const uint8_t *slash; folders.len && (slash = memchr(folders.ptr, '/', folders.len));) {
+        if (span_starts_with(folders, buf_span(&start)))
+            value = span_between(folders.ptr + start.len, slash);
+        folders = span_between(slash + 1, folders.ptr + folders.len);
+    }
+    buf_free(&start);
+    return value;
+}

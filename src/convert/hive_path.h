@@ -15,3 +15,6 @@ bool hive_can_hold(const field *key, span text);
 
 /* Appends the text that a name or value stands for. */
 void hive_unescape(span escaped, buf *out);
+
+/* The escaped value of a key among Hive folders; NULL_PARTITION if they lack it. */
+span hive_find_value(span folders, span name);

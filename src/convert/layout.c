@@ -41,9 +41,14 @@ const field *layout_moved_field(const field *schema, const partition_rule *rule)
     return moves_field(rule) ? find_field(schema, span_of(rule->name)) : NULL;
 }
 
+static const field *moved_by(const layout *l, const partition_rule *rule) {
+    return l->keeps_columns ? NULL : layout_moved_field(&l->records, rule);
+}
+
 /* A table must remember the type of a partition field that its first records lacked. */
 static void add_missing_field(layout *l, const partition_rule *rule, layout_options options) {
-    if (!moves_field(rule) || strchr(rule->name, '.') || layout_moved_field(&l->records, rule))
+    if (l->keeps_columns || !moves_field(rule) || strchr(rule->name, '.') ||
+        layout_moved_field(&l->records, rule))
         return;
     field *added = field_add(&l->records, rule->name, TYPE_STRING);
     char *safe_name = text_copy(rule->name);
@@ -57,8 +62,10 @@ static void add_missing_field(layout *l, const partition_rule *rule, layout_opti
 static bool add_key(layout *l, const partition_rule *rule, layout_options options, field *columns,
                     error *err) {
     layout_key *key = PUSH(l->keys, l->key_count);
-    const field *moved = layout_moved_field(&l->records, rule), *origin = NULL;
-    if (!rule->program || moved)
+    const field *moved = moved_by(l, rule), *origin = NULL;
+    if (rule->is_arrival)
+        key->tap.is_arrival = true;
+    else if (!rule->program || moved)
         origin = resolve_field(&l->records, rule->name, &key->tap.path);
     else if (!path_from_jq(rule->program, &key->tap.path))
         key->program = rule->program;
@@ -90,13 +97,13 @@ static bool add_key(layout *l, const partition_rule *rule, layout_options option
 
 static bool is_moved(const layout *l, const partition_rules *rules, const field *f) {
     for (size_t i = 0; i < rules->count; i++)
-        if (layout_moved_field(&l->records, &rules->items[i]) == f)
+        if (moved_by(l, &rules->items[i]) == f)
             return true;
     return false;
 }
 
 static void rename_if_taken(layout *l, field *f) {
-    if (!field_find(&l->folders, f->name))
+    if (l->keeps_columns || !field_find(&l->folders, f->name))
         return;
     for (unsigned number = 2;; number++) {
         char *name = text_format("%s_%u", f->name, number);
@@ -115,7 +122,10 @@ enum { EXTRA_FIELD_ID = 1 << 30 };
 bool layout_init(layout *l, const field *schema, const partition_rules *rules,
                  layout_options options, error *err) {
     const field empty = {.kind = TYPE_STRUCT};
-    *l = (layout){.records = field_copy(schema), .files = empty, .folders = empty};
+    *l = (layout){.records = field_copy(schema),
+                  .files = empty,
+                  .folders = empty,
+                  .keeps_columns = options.keeps_columns};
     for (size_t i = 0; i < rules->count; i++)
         add_missing_field(l, &rules->items[i], options);
     schema_assign_ids(&l->records);

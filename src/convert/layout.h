@@ -16,6 +16,7 @@ typedef struct {
     field files;   /* `records` without the partition fields, then _extra */
     field folders; /* a column for each level */
     field batches; /* `files`, then a column for each key */
+    bool keeps_columns;
     layout_key *keys;
     size_t key_count;
 } layout;
@@ -24,6 +25,7 @@ typedef struct {
     bool is_guess;  /* a partition field that the schema lacks may yet turn up */
     bool is_closed; /* no field will be added to the schema */
     bool for_table;
+    bool keeps_columns; /* as they are, whatever the keys are called */
 } layout_options;
 
 /* `rules` must outlive the layout. Free it, whatever the result. */

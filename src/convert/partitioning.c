@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "convert/jq_program.h"
+#include "convert/prefix.h"
 #include "schema/text.h"
 #include "json/path.h"
 
@@ -46,6 +47,12 @@ static bool parse_by(const char *text, partition_rule *rule, error *err) {
         return false;
     if (type_is_nested(rule->type.kind) || rule->type.kind == TYPE_BINARY)
         return fail(err, ERR_USAGE, "that type cannot name a folder");
+    rule->is_arrival = rule->program && strcmp(rule->program, ARRIVAL) == 0;
+    if (rule->is_arrival && !rule->has_type)
+        rule->type.kind = TYPE_DATE;
+    if (rule->is_arrival)
+        return rule->type.kind == TYPE_DATE || rule->type.kind == TYPE_TIMESTAMP ||
+               fail(err, ERR_USAGE, ARRIVAL " is a date or a timestamp");
     return !rule->program || check_program(rule->program, err);
 }
 
@@ -59,6 +66,7 @@ static bool parse_time(const char *text, partition_rule *rule, error *err) {
     rule->name = trimmed(text, (size_t)(colon - text));
     rule->type.kind = TYPE_TIMESTAMP;
     rule->has_type = true;
+    rule->is_arrival = strcmp(rule->name, ARRIVAL) == 0;
     if (*rule->name == '.')
         rule->program = text_copy(rule->name);
     return !rule->program || check_program(rule->program, err);
@@ -84,6 +92,32 @@ static bool check_names(const partition_rules *rules, error *err) {
     return true;
 }
 
+static bool check_prefix(const char *prefix, const partition_rules *rules, error *err) {
+    prefix_uses uses;
+    bool ok = prefix_check(prefix, &uses, err) &&
+              (!uses.has_error_type ||
+               fail(err, ERR_USAGE, "only an error prefix has an error-output-type")) &&
+              (*prefix != '/' ||
+               fail(err, ERR_USAGE, "it lies under the output, so it cannot start with /"));
+    size_t named = 0;
+    for (size_t i = 0; ok && i < rules->count; i++) {
+        const partition_rule *rule = &rules->items[i];
+        bool is_used = rule->unit && uses.has_timestamp;
+        for (size_t k = 0; !rule->unit && k < uses.key_count; k++)
+            is_used |= strcmp(uses.keys[k], rule->name) == 0;
+        named += !rule->unit;
+        /* The value is in no file, so a folder has to hold it. */
+        if (!is_used)
+            ok = rule->unit
+                     ? fail(err, ERR_USAGE, "it has no !{timestamp:PATTERN} for --partition-time")
+                     : fail(err, ERR_USAGE, "it has no !{partitionKeyFromQuery:%s}", rule->name);
+    }
+    ok = ok && (named == uses.key_count ||
+                fail(err, ERR_USAGE, "each of its keys needs a --partition-by of that name"));
+    prefix_uses_free(&uses);
+    return ok || wrap(err, "--prefix %s", prefix);
+}
+
 bool partition_rules_parse(const partition_options *options, partition_rules *out, error *err) {
     *out = (partition_rules){0};
     if (options->by_count > MAX_PARTITION_RULES)
@@ -94,7 +128,7 @@ bool partition_rules_parse(const partition_options *options, partition_rules *ou
             return wrap(err, "--partition-by %s", options->by[i]);
     if (options->time && !parse_time(options->time, PUSH(out->items, out->count), err))
         return wrap(err, "--partition-time %s", options->time);
-    return check_names(out, err);
+    return check_names(out, err) && (!options->prefix || check_prefix(options->prefix, out, err));
 }
 
 void partition_rules_free(partition_rules *rules) {

@@ -31,6 +31,7 @@ typedef struct {
     char *program; /* JQ; NULL for a FIELD */
     field type;    /* TYPE, or else string */
     bool has_type;
+    bool is_arrival;
     time_unit unit; /* of --partition-time */
 } partition_rule;
 

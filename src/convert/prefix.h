@@ -1,4 +1,5 @@
-/* prefix.h: Firehose's prefix grammar: text with `!{timestamp:PATTERN}`, `!{firehose:random-string}`,
+/* prefix.h: Firehose's prefix grammar: text with `!{timestamp:PATTERN}`,
+ * `!{firehose:random-string}`,
  * `!{firehose:error-output-type}` and `!{partitionKeyFromQuery:KEY}` in it. */
 #pragma once
 

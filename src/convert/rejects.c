@@ -111,6 +111,10 @@ bool reject_add(reject_writer *w, const reject *r, error *err) {
     json_add_string(&w->lines, span_of(r->file));
     buf_printf(&w->lines, ",\"line\":%" PRIu64 ",\"reason\":", r->line);
     json_add_string(&w->lines, span_of(r->reason));
+    if (r->part)
+        buf_printf(&w->lines,
+                   ",\"kind\":\"%s\",\"arrival\":%" PRId64 ",\"position\":%" PRIu64 ",\"index\":%u",
+                   r->kind, r->part->arrival, r->part->position, r->part->index);
     return add_record(w, r, err);
 }
 

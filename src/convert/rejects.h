@@ -8,8 +8,10 @@ typedef struct {
     const char *file;
     uint64_t task, line;
     const char *reason;
-    span text;             /* padded */
-    const file *text_file; /* if set, the text is `text.len` bytes of this file instead */
+    const char *kind;        /* or NULL */
+    const record_part *part; /* or NULL */
+    span text;               /* padded */
+    const file *text_file;   /* if set, the text is `text.len` bytes of this file instead */
     uint64_t text_offset;
 } reject;
 

@@ -80,7 +80,8 @@ static NOINLINE bool add_partition(router *r, const key_cursor *keys, size_t key
     return file_set_partition(r->files, buf_span(&r->folders), PUSH(r->partitions, count), err);
 }
 
-bool router_route(router *r, const batch *b, const uint32_t **partitions, error *err) {
+bool router_route(router *r, const batch *b, const int64_t *arrivals, const uint32_t **partitions,
+                  error *err) {
     size_t key_count = r->layout->key_count;
     key_cursor keys[MAX_KEYS] = {0};
     for (size_t i = 0; i < key_count; i++)
@@ -102,6 +103,9 @@ bool router_route(router *r, const batch *b, const uint32_t **partitions, error 
         if (UNLIKELY(number == known) && !add_partition(r, keys, key_count, err))
             return false;
         routes[row] = r->partitions[number];
+        /* A thread takes its tasks in order, so its first row of a partition is its oldest. */
+        if (UNLIKELY(number == known) && arrivals)
+            file_set_note_arrival(r->files, routes[row], arrivals[row]);
     }
     *partitions = routes;
     return true;

@@ -15,6 +15,8 @@ typedef struct {
     buf routes, key, folders, text;
 } router;
 
-/* Sets `*partitions` to a number for each row, valid until the next call. */
-MUST_USE bool router_route(router *r, const batch *b, const uint32_t **partitions, error *err);
+/* Sets `*partitions` to a number for each row, valid until the next call. `arrivals` may be NULL.
+ */
+MUST_USE bool router_route(router *r, const batch *b, const int64_t *arrivals,
+                           const uint32_t **partitions, error *err);
 void router_free(router *r);

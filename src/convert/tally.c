@@ -25,6 +25,8 @@ void tally_batch(tally *t, const batch *b) {
 void tally_parser(tally *t, const parser_totals *totals) {
     pthread_mutex_lock(&t->lock);
     t->totals.extra_rows += totals->extra_rows;
+    t->totals.whole_records += totals->whole_records;
+    t->totals.dropped_keys += totals->dropped_keys;
     t->totals.half_pairs += totals->half_pairs;
     for (size_t i = 0; i < totals->extra_paths.count; i++)
         parser_totals_count(&t->totals, totals->extra_paths.names[i], totals->extra_counts[i]);
@@ -47,6 +49,8 @@ static int commonest_first(const void *a, const void *b) {
 
 void tally_report(const tally *t, convert_result *result) {
     const parser_totals *totals = &t->totals;
+    result->records = totals->whole_records;
+    result->dropped_keys = totals->dropped_keys;
     result->extra_rows = totals->extra_rows;
     for (size_t i = 0; i < totals->extra_paths.count; i++)
         *PUSH(result->extra_fields, result->extra_field_count) =

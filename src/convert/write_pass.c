@@ -1,11 +1,13 @@
 #include "convert/write_pass.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "convert/jq_program.h"
 #include "convert/rejects.h"
 #include "convert/router.h"
 #include "convert/row_writer.h"
 #include "convert/tally.h"
+#include "json/framing.h"
 
 #define DEFAULT_FILE_BYTES (256 * MIB)
 #define LARGEST_BLOCK (128 * MIB)
@@ -32,7 +34,9 @@ static void output_init(output *o, const field *schema, const convert_options *o
     o->writing = (row_writer_options){
         .crew = &o->crew,
         .files = file_set_new(&(file_set_options){to, options->format, &o->encoding, file_bytes,
-                                                  options->memory / 8, last_column_is_optional}),
+                                                  options->memory / 8, last_column_is_optional,
+                                                  options->partitions.prefix, options->timezone,
+                                                  options->partitions.time != NULL}),
         .format = options->format,
         .encoding = &o->encoding,
         .scratch_folder = to->folder,
@@ -98,6 +102,7 @@ typedef struct {
     const layout *layout;
     const convert_options *options;
     bool is_guess;
+    int64_t started;
     reject_log rejects;
     tally tally;
 } record_pass;
@@ -110,22 +115,40 @@ typedef struct {
     router router;
     row_writer *writer;
     reject_writer rejects;
+    const record_part *lined_part; /* of this piece's last reject, with its offset and line */
+    size_t lined_offset;
+    uint64_t line;
 } worker;
 
 static bool add_reject(worker *w, source_reader *reader, const piece *p, size_t offset, reject r,
                        error *err) {
     r.file = w->pass->from->input_name(w->pass->from, p->at.input);
+    if (r.part) {
+        /* Counting on from the last reject keeps a part with many of them linear. */
+        bool goes_on = w->lined_part == r.part;
+        size_t from = goes_on ? w->lined_offset : r.part->offset;
+        r.line = (goes_on ? w->line : 1) +
+                 ISA_CALL(count_lines)((span){p->records.text + from, offset - from});
+        w->lined_part = r.part;
+        w->lined_offset = offset;
+        w->line = r.line;
+        return reject_add(&w->rejects, &r, err);
+    }
     return reader->line_at(reader, offset, &r.line, err) && reject_add(&w->rejects, &r, err);
 }
 
-static bool write_parsed(worker *w, uint64_t task, const batch *b, error *err) {
+static bool write_parsed(worker *w, uint64_t task, const parsed *done, error *err) {
+    const batch *b = done->batch;
     const layout *l = w->pass->layout;
     const uint32_t *partitions = NULL;
     if (b->root.children[l->files.child_count - 1].count)
         file_set_need_last_column(w->pass->output.writing.files);
+    if (b->rows && done->arrivals && !l->key_count)
+        file_set_note_arrival(w->pass->output.writing.files, 0, done->arrivals[0]);
     tally_batch(&w->pass->tally, b);
-    return !b->rows || ((!l->key_count || router_route(&w->router, b, &partitions, err)) &&
-                        row_writer_add(w->writer, task, b, partitions, err));
+    return !b->rows ||
+           ((!l->key_count || router_route(&w->router, b, done->arrivals, &partitions, err)) &&
+            row_writer_add(w->writer, task, b, partitions, err));
 }
 
 static bool convert_piece(void *context, source_reader *reader, uint64_t task, const piece *p,
@@ -144,6 +167,7 @@ static bool convert_piece(void *context, source_reader *reader, uint64_t task, c
         if (w->taps[i].compute)
             jq_program_set_path(w->taps[i].context, path);
     w->path = path;
+    w->lined_part = NULL;
 
     for (size_t offset = 0; offset < p->records.len;) {
         parsed done = parser_parse(w->parser, &p->records, &offset);
@@ -153,10 +177,15 @@ static bool convert_piece(void *context, source_reader *reader, uint64_t task, c
             const parser_reject *r = &done.rejects[i];
             span text = {p->records.text + r->offset, r->len};
             if (!add_reject(w, reader, p, r->offset,
-                            (reject){.task = task, .reason = r->reason, .text = text}, err))
+                            (reject){.task = task,
+                                     .reason = r->reason,
+                                     .kind = r->kind,
+                                     .part = r->part,
+                                     .text = text},
+                            err))
                 return false;
         }
-        if (!write_parsed(w, task, done.batch, err))
+        if (!write_parsed(w, task, &done, err))
             return false;
     }
     reject missing = {.task = task, .reason = "the array is cut off: it has no closing bracket"};
@@ -201,7 +230,12 @@ static void convert_tasks(void *context, size_t index) {
                                                 .timezone = options->timezone,
                                                 .is_guess = pass->is_guess,
                                                 .null_adds_field = !options->for_table,
-                                                .memory = options->memory});
+                                                .memory = options->memory,
+                                                .now = pass->started,
+                                                .serde = options->serde,
+                                                .keeps_dropped_keys = options->keeps_dropped_keys,
+                                                .is_verbatim = options->is_verbatim,
+                                                .requires_keys = options->requires_keys});
         crew_work(team, pass->from, &(task_handler){convert_piece, end_task, &w});
         ok = crew_go_on(team, &err) && row_writer_flush(w.writer, &err);
         tally_parser(&pass->tally, parser_totals_of(w.parser));
@@ -222,8 +256,13 @@ static void convert_tasks(void *context, size_t index) {
 bool write_records(source *from, const layout *l, bool is_guess, const convert_options *options,
                    const staging *to, convert_result *result, error *err) {
     size_t threads = from->begin(from, options->threads, !is_guess, to->layout == LAYOUT_ONE_FILE);
-    record_pass pass = {.from = from, .layout = l, .options = options, .is_guess = is_guess};
-    output_init(&pass.output, &l->files, options, to, threads, !options->for_table);
+    record_pass pass = {.from = from,
+                        .layout = l,
+                        .options = options,
+                        .is_guess = is_guess,
+                        .started = clock_now()};
+    bool always_has_extra = options->serde.kind ? options->keeps_dropped_keys : options->for_table;
+    output_init(&pass.output, &l->files, options, to, threads, !always_has_extra);
     crew_init(&pass.output.crew, from, options, "converting");
     reject_log_init(&pass.rejects, to->folder, options);
     tally_init(&pass.tally, l);

@@ -29,15 +29,22 @@ static fit coerce_boolean(column *c, size_t slot, span text) {
     return FIT_EXACT;
 }
 
-static fit coerce_integer(column *c, size_t slot, span text) {
-    int128 value, max = integer_max(c->type->kind);
-    if (number_to_scaled(text, 0, &value) != FIT_EXACT || value > max || value < -max - 1)
-        return FIT_NONE;
+bool store_integer(column *c, size_t slot, int128 value) {
+    int128 max = integer_max(c->type->kind);
+    if (value > max || value < -max - 1)
+        return false;
     if (c->type->kind == TYPE_BIGINT)
         COLUMN_PUT(c, slot, int64_t, (int64_t)value);
     else
         COLUMN_PUT(c, slot, int32_t, (int32_t)value);
-    return FIT_EXACT;
+    return true;
+}
+
+static fit coerce_integer(column *c, size_t slot, span text) {
+    int128 value;
+    return number_to_scaled(text, 0, &value) == FIT_EXACT && store_integer(c, slot, value)
+               ? FIT_EXACT
+               : FIT_NONE;
 }
 
 static fit coerce_decimal(column *c, size_t slot, span text) {

@@ -36,6 +36,8 @@ typedef struct {
     bool for_table;
     /* The survey saw a sample, so new fields are marked ORIGIN_GUESSED or ORIGIN_UNTYPED. */
     bool is_sample;
+    /* A new field has the kind of its first value, and values of other kinds are strays. */
+    bool first_value_decides;
 } infer_options;
 
 /* A field that became a string because its values are of different kinds. */

@@ -9,7 +9,7 @@ enum { MAX_BATCH_ROWS = 8192, MAX_EXTRA_PATHS = 1000, MAX_EXTRA_PATH_BYTES = 200
 static void plan_tap_init(parser *p, plan_tap *t, const parser_tap *tap, column *c) {
     *t = (plan_tap){.tap = tap, .target = plan_add_node(&p->plan, c, 1)};
     plan_node *n = p->plan.root;
-    for (size_t i = 0; !tap->compute && i < tap->path.count; i++) {
+    for (size_t i = 0; !tap->compute && !tap->is_arrival && i < tap->path.count; i++) {
         span key = tap->path.steps[i].key;
         if (n->op != OP_STRUCT || !key.ptr)
             break;
@@ -28,7 +28,7 @@ parser *parser_new(const parser_options *options) {
     p->options = *options;
     batch_init(&p->batch, options->schema);
     size_t columns = options->schema->child_count - options->tap_count - 1;
-    plan_init(&p->plan, &p->batch, columns);
+    plan_init(&p->plan, &p->batch, options->is_verbatim ? 0 : columns, &p->options.serde);
     p->extra = &p->batch.root.children[columns];
     p->taps = NEW_ARRAY(plan_tap, options->tap_count);
     /* Those that take a key for their own column come first, so that the others find it. */
@@ -51,6 +51,7 @@ void parser_free(parser *p) {
     free(p->totals.extra_counts);
     names_free(&p->totals.extra_paths);
     buf_free(&p->computed_misfits);
+    buf_free(&p->arrivals);
     buf_free(&p->key);
     buf_free(&p->extra_text);
     buf_free(&p->extra_path);
@@ -61,7 +62,7 @@ void parser_free(parser *p) {
 
 parsed parser_parse(parser *p, const record_text *records, size_t *offset) {
     batch_clear(&p->batch);
-    p->reject_count = 0;
+    p->rows = p->reject_count = p->arrivals.len = 0;
     p->row_limit = p->max_rows;
     uint8_t after_text = records->text[records->len];
     records->text[records->len] = 0;

@@ -9,10 +9,12 @@
 #include "column/batch.h"
 #include "json/path.h"
 #include "json/records.h"
+#include "json/serde.h"
 
 /* Fills a scalar column of the batch from a path in the record, or from a program. */
 typedef struct {
     json_path path;
+    bool is_arrival; /* in place of a path: the timestamp, or local date, of the record's arrival */
     /* The column holds the value whole, so one with no other column need not go to _extra. */
     bool keeps_value;
     /* Used instead of `path` if set. Gives the value as padded JSON text followed by a NUL, valid
@@ -32,10 +34,18 @@ typedef struct {
     bool is_guess;
     bool null_adds_field; /* with is_guess: an unknown key counts even if its value is null */
     size_t memory;        /* a record whose columns would take more is rejected */
+    int64_t now;          /* the arrival of records that are in no part */
+
+    /* Firehose's rules, for text in parts: see convert_options. With `is_verbatim` the batch has
+     * one column before _extra. */
+    serde_options serde;
+    bool keeps_dropped_keys, is_verbatim, requires_keys;
 } parser_options;
 
 typedef struct {
-    size_t offset, len; /* in the text */
+    size_t offset, len;      /* in the text */
+    const record_part *part; /* or NULL */
+    const char *kind;
     char reason[120];
 } parser_reject;
 
@@ -43,7 +53,8 @@ typedef struct {
     const batch *batch; /* it may have no rows */
     const parser_reject *rejects;
     size_t reject_count;
-    bool is_contradicted; /* the guess is wrong, and the rest of this means nothing */
+    bool is_contradicted;    /* the guess is wrong, and the rest of this means nothing */
+    const int64_t *arrivals; /* of each row, if the text has parts */
 } parsed;
 
 typedef struct {
@@ -51,6 +62,7 @@ typedef struct {
     name_table extra_paths; /* as in `items[].hue`; past 1,000 of them, the rest share one */
     uint64_t *extra_counts; /* beside `extra_paths` */
     uint64_t half_pairs;    /* lone surrogates that became U+FFFD */
+    uint64_t whole_records, dropped_keys; /* by Firehose's rules */
 } parser_totals;
 
 /* Counts values at `path` that went to _extra. */

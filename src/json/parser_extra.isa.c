@@ -55,6 +55,10 @@ static int by_address(const void *a, const void *b) {
 }
 
 void ISA(fill_extra)(parser *ps, const uint8_t *record, size_t row) {
+    if ((ps->options.serde.kind || ps->options.is_verbatim) && !ps->options.keeps_dropped_keys) {
+        ps->computed_misfits.len = 0;
+        return;
+    }
     /* Only repeated keys and taps note their misfits out of order. */
     for (size_t i = 1; i < ps->misfit_count; i++)
         if (ps->misfits[i] < ps->misfits[i - 1])

@@ -1,4 +1,5 @@
 /* The loop over records: which become rows, and why the others are rejected. */
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/memory.h"
@@ -17,10 +18,9 @@ static const char *name_of_value(const uint8_t *p) {
                        : "a number";
 }
 
-/* `end` is where the parser found the record to end; NULL if it is broken. */
-static void explain(parser_reject *reject, span record, const uint8_t *end, bool is_too_big) {
+static void explain(parser_reject *reject, span record, bool is_too_big) {
     scan_fault fault = {0};
-    const uint8_t *p = record.ptr, *valid_end = end ? end : check_value(p, 0, &fault);
+    const uint8_t *p = record.ptr, *valid_end = check_value(p, 0, &fault);
     char *reason = reject->reason;
     size_t room = sizeof reject->reason;
     if (record.len > MAX_RECORD_BYTES)
@@ -40,52 +40,153 @@ static void explain(parser_reject *reject, span record, const uint8_t *end, bool
                  fault.at - p + 1);
 }
 
-static COLD const uint8_t *reject_record(parser *ps, const record_text *records, const uint8_t *p,
-                                         const uint8_t *end, size_t row) {
-    column_roll_back(&ps->batch.root, row, row + 1);
+static parser_reject *add_reject(parser *ps, const uint8_t *start, size_t len) {
     parser_reject *reject = PUSH(ps->rejects, ps->reject_count);
-    reject->offset = (size_t)(p - records->text);
-    reject->len = ISA(broken_record_end)(records, reject->offset) - reject->offset;
-    explain(reject, (span){p, reject->len}, end, ps->is_too_big);
+    *reject = (parser_reject){
+        .offset = (size_t)(start - ps->text), .len = len, .part = ps->part, .kind = "syntax"};
     if (ps->reject_count == MAX_BATCH_REJECTS)
         ps->row_limit = 0;
+    return reject;
+}
+
+/* Rejects a record that parse_row did not take, and returns where it ends. */
+static COLD const uint8_t *reject_record(parser *ps, const record_text *records, const uint8_t *p) {
+    size_t start = (size_t)(p - records->text);
+    parser_reject *reject = add_reject(ps, p, ISA(broken_record_end)(records, start) - start);
+    explain(reject, (span){p, reject->len}, ps->is_too_big);
     return p + reject->len;
 }
 
-parsed ISA(parse_records)(parser *ps, const record_text *records, size_t *offset) {
-    const uint8_t *p = records->text + *offset, *text_end = records->text + records->len;
-    /* One check of the whole text costs far less than one for each string. */
-    if (*offset == 0)
-        ps->is_all_utf8 = ISA(utf8_is_valid)(span_between(p, text_end));
-    parsed result = {.batch = &ps->batch};
-    size_t row = 0;
-    while ((p = skip_to_record(p, records->in_array)) < text_end && row < ps->row_limit) {
-        column_reserve(&ps->batch.root, row + 1);
-        ps->misfit_count = 0;
-        ps->met_unknown_null = ps->is_too_big = false;
-        uint64_t half_pairs = ps->totals.half_pairs;
-        const uint8_t *end = *p == '{' ? ISA(parse_record)(ps, p, row) : NULL;
-        if (UNLIKELY(!end || ps->is_too_big || (size_t)(end - p) > MAX_RECORD_BYTES ||
-                     (!ps->is_all_utf8 && !ISA(utf8_is_valid)(span_between(p, end))))) {
-            ps->totals.half_pairs = half_pairs;
-            p = reject_record(ps, records, p, end, row);
-            continue;
-        }
-        if (UNLIKELY(ps->misfit_count | ps->met_unknown_null) && ps->options.is_guess &&
-            (ps->misfit_count || ps->options.null_adds_field)) {
-            result.is_contradicted = true;
-            ps->row_limit = 0;
-        }
-        if (ps->options.tap_count)
-            ISA(fill_taps)(ps, span_between(p, end), row);
-        if (UNLIKELY(ps->misfit_count | ps->computed_misfits.len))
-            ISA(fill_extra)(ps, p, row);
-        row++;
-        p = end + (*end == '\n');
+/* Parses the record at `p` into the next row, and returns its end; or NULL, with nothing stored. */
+ALWAYS_INLINE const uint8_t *parse_row(parser *ps, const uint8_t *p) {
+    column_reserve(&ps->batch.root, ps->rows + 1);
+    ps->misfit_count = 0;
+    ps->met_unknown_null = ps->is_too_big = false;
+    uint64_t half_pairs = ps->totals.half_pairs;
+    const uint8_t *end = *p == '{' ? ISA(parse_record)(ps, p, ps->rows) : NULL;
+    if (UNLIKELY(!end || ps->is_too_big || (size_t)(end - p) > MAX_RECORD_BYTES ||
+                 (!ps->is_all_utf8 && !ISA(utf8_is_valid)(span_between(p, end))))) {
+        ps->totals.half_pairs = half_pairs;
+        column_roll_back(&ps->batch.root, ps->rows, ps->rows + 1);
+        return NULL;
     }
-    batch_finish(&ps->batch, row);
-    *offset = (size_t)(p - records->text);
-    result.rejects = ps->rejects;
-    result.reject_count = ps->reject_count;
-    return result;
+    if (UNLIKELY(ps->misfit_count | ps->met_unknown_null) && ps->options.is_guess &&
+        (ps->misfit_count || ps->options.null_adds_field)) {
+        ps->is_contradicted = true;
+        ps->row_limit = 0;
+    }
+    if (ps->options.tap_count)
+        ISA(fill_taps)(ps, span_between(p, end), ps->rows);
+    if (UNLIKELY(ps->misfit_count | ps->computed_misfits.len))
+        ISA(fill_extra)(ps, p, ps->rows);
+    ps->rows++;
+    return end;
+}
+
+/* Returns where it stopped: at the end, or because the batch is full. */
+static const uint8_t *parse_text(parser *ps, const record_text *records, const uint8_t *p) {
+    const uint8_t *text_end = records->text + records->len;
+    while ((p = skip_to_record(p, records->in_array)) < text_end && ps->rows < ps->row_limit) {
+        const uint8_t *end = parse_row(ps, p);
+        p = LIKELY(end) ? end + (*end == '\n') : reject_record(ps, records, p);
+    }
+    return p;
+}
+
+PRINTF(3) static COLD void reject_for(parser *ps, const char *kind, const char *format, ...) {
+    parser_reject *reject = add_reject(ps, ps->text, 0);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(reject->reason, sizeof reject->reason, format, args);
+    va_end(args);
+    reject->kind = kind;
+}
+
+/* Whether the row that was just parsed passes Firehose's rules. If not, there is a reject. */
+static bool check_strictly(parser *ps) {
+    for (size_t i = 0; ps->options.requires_keys && i < ps->options.tap_count; i++) {
+        const column *key = ps->taps[i].target->column;
+        if (!key->present[ps->rows - 1]) {
+            reject_for(ps, "key", "the partition key %s is null, empty or unusable",
+                       key->type->name);
+            return false;
+        }
+    }
+    if (ps->refusal)
+        reject_for(ps, "value", "%s %s", ps->refusal, ps->refused->name);
+    return !ps->refusal;
+}
+
+static void parse_objects(parser *ps, const record_text *record) {
+    const uint8_t *p = skip_space(record->text), *end = record->text + record->len;
+    if (p == end)
+        reject_for(ps, ps->options.is_verbatim ? "syntax" : "value", "the record is blank");
+    for (size_t objects = 0; p < end; objects++) {
+        if (objects && ps->options.is_verbatim) {
+            reject_for(ps, "syntax", "the record holds more than one JSON value");
+            return;
+        }
+        ps->refusal = NULL;
+        const uint8_t *after = parse_row(ps, p);
+        if (!after)
+            reject_record(ps, record, p);
+        if (!after || !check_strictly(ps))
+            return;
+        p = skip_space(after);
+    }
+}
+
+/* By Firehose's rules a part is one record, which lands or is rejected whole. */
+static void parse_whole(parser *ps, const record_text *record) {
+    size_t first_row = ps->rows, rejects = ps->reject_count;
+    uint64_t dropped_keys = ps->totals.dropped_keys;
+    if (ps->options.is_verbatim && !ps->options.tap_count)
+        column_reserve(&ps->batch.root, ++ps->rows);
+    else
+        parse_objects(ps, record);
+    if (ps->reject_count > rejects) {
+        column_roll_back(&ps->batch.root, first_row, ps->rows);
+        ps->rows = first_row;
+        ps->totals.dropped_keys = dropped_keys;
+        ps->rejects[rejects].offset = ps->part->offset;
+        ps->rejects[rejects].len = ps->part->len;
+    } else if (ps->options.is_verbatim) {
+        COLUMN_PUT(ps->batch.root.children, first_row, span, ((span){record->text, record->len}));
+    }
+    ps->totals.whole_records++;
+}
+
+static const uint8_t *parse_parts(parser *ps, const record_text *records, const uint8_t *p) {
+    const parser_options *options = &ps->options;
+    bool is_whole = options->serde.kind || options->is_verbatim || options->requires_keys;
+    for (; ps->part < records->parts + records->part_count; ps->part++) {
+        record_text part = part_text(records, ps->part);
+        p = MAX(p, part.text);
+        if (ps->rows >= ps->row_limit)
+            return p;
+        if (is_whole)
+            parse_whole(ps, &part);
+        else
+            p = parse_text(ps, &part, p);
+        while (ps->arrivals.len < ps->rows * sizeof(int64_t))
+            buf_add(&ps->arrivals, &ps->part->arrival, sizeof(int64_t));
+        if (!is_whole && p < part.text + part.len)
+            return p;
+    }
+    return NULL;
+}
+
+parsed ISA(parse_records)(parser *ps, const record_text *records, size_t *offset) {
+    const uint8_t *p = records->text + *offset;
+    if (*offset == 0) {
+        /* One check of the whole text costs far less than one for each string. */
+        ps->is_all_utf8 = ISA(utf8_is_valid)((span){p, records->len});
+        ps->text = p;
+        ps->part = records->parts;
+    }
+    p = records->parts ? parse_parts(ps, records, p) : parse_text(ps, records, p);
+    batch_finish(&ps->batch, ps->rows);
+    *offset = p ? (size_t)(p - records->text) : records->len;
+    return (parsed){&ps->batch, ps->rejects, ps->reject_count, ps->is_contradicted,
+                    records->parts ? (const int64_t *)ps->arrivals.ptr : NULL};
 }

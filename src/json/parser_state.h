@@ -21,13 +21,19 @@ struct parser {
     column *extra;
     plan_tap *taps;
     size_t row_limit; /* of this batch */
-    size_t max_rows;
+    size_t rows, max_rows;
+    bool is_contradicted;
+    const uint8_t *text;
+    const record_part *part; /* being parsed; NULL if the text has none */
+    buf arrivals;
 
     /* Where the values of this record start that must go to _extra. */
     const uint8_t **misfits;
     size_t misfit_count, misfit_capacity;
     bool met_unknown_null;
     bool is_too_big;
+    const char *refusal; /* why a SerDe does not take this record; the field's name ends it */
+    const field *refused;
     bool is_all_utf8;     /* of the current text */
     buf computed_misfits; /* members for _extra that have no place in the record */
 

@@ -1,4 +1,5 @@
 /* Columns that are filled from a path or a program, once the record is known to be valid. */
+#include "base/calendar.h"
 #include "json/cursor.h"
 #include "json/parser_state.h"
 
@@ -71,10 +72,22 @@ static void fill_from_program(parser *ps, const plan_tap *t, span record, size_t
     parser_totals_count(&ps->totals, name, 1);
 }
 
+static void fill_from_arrival(parser *ps, column *c, size_t row) {
+    int64_t arrival = ps->part ? ps->part->arrival : ps->options.now;
+    if (c->type->kind == TYPE_DATE)
+        COLUMN_PUT(
+            c, row, int32_t,
+            (int32_t)floor_divide(zone_to_local(ps->options.timezone, arrival), MICROS_PER_DAY));
+    else
+        COLUMN_PUT(c, row, int64_t, arrival);
+}
+
 void ISA(fill_taps)(parser *ps, span record, size_t row) {
     for (size_t i = 0; i < ps->options.tap_count; i++) {
         const plan_tap *t = &ps->taps[i];
-        if (t->tap->compute)
+        if (t->tap->is_arrival)
+            fill_from_arrival(ps, t->target->column, row);
+        else if (t->tap->compute)
             fill_from_program(ps, t, record, row);
         else
             fill_from_path(ps, t, record, row);

@@ -2,8 +2,8 @@
  * returns its end, or NULL if the text is not JSON; the caller then rolls the row back. */
 #include "base/memory.h"
 #include "json/coerce.h"
+#include "json/cursor.h"
 #include "json/parser_state.h"
-#include "json/scan.h"
 
 static const uint8_t *parse_struct(parser *ps, plan_node *n, const uint8_t *p, size_t slot);
 static const uint8_t *parse_array(parser *ps, plan_node *n, const uint8_t *p, size_t slot);
@@ -12,6 +12,34 @@ static const uint8_t *parse_map(parser *ps, plan_node *n, const uint8_t *p, size
 static NOINLINE span unescape_string(parser *ps, span escaped) {
     uint8_t *text = arena_reserve(&ps->batch.text, escaped.len);
     return arena_commit(&ps->batch.text, json_unescape(escaped, text, &ps->totals.half_pairs));
+}
+
+static void refuse(parser *ps, const plan_node *n, const char *why) {
+    ps->refusal = why;
+    ps->refused = n->column->type;
+}
+
+/* OpenX makes a lone value an array of one, and fills a struct from an array by position. */
+static bool reshape_for_openx(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {
+    if (n->op == OP_ARRAY) {
+        size_t end = column_elements(n->column);
+        if (*p == '"' && p[1] == '"')
+            return true;
+        column_reserve(n->element->column, end + 1);
+        ISA(parse_any_value)(ps, n->element, p, end);
+        COLUMN_PUT(n->column, slot, uint32_t, (uint32_t)end + 1);
+        return true;
+    }
+    if (n->op != OP_STRUCT || *p != '[')
+        return false;
+    const field *type = n->column->type;
+    n->column->present[slot] = 1;
+    for (json_cursor c = cursor_open(p); cursor_next(&c) && c.index < type->child_count;) {
+        plan_node *child = plan_find(&ps->plan, n, field_key(&type->children[c.index]));
+        ISA(parse_any_value)(ps, child, c.value, slot);
+        c.value = skip_value(c.value, 0);
+    }
+    return true;
 }
 
 /* Any value that the short cuts below do not take. */
@@ -25,16 +53,23 @@ static NOINLINE const uint8_t *parse_unusual(parser *ps, plan_node *n, const uin
         ps->met_unknown_null |= n->op == OP_UNKNOWN;
         return end;
     }
-    fit result = FIT_NONE;
     if (n->op != OP_UNKNOWN) {
         value.text =
             value.kind == JSON_STRING ? span_between(p + 1, end - 1) : span_between(p, end);
         if (value.kind == JSON_STRING && memchr(p, '\\', (size_t)(end - p)))
             value.text = unescape_string(ps, value.text);
-        result = coerce_value(n->column, slot, value, ps->options.timezone, &ps->batch.text);
     }
-    if (result != FIT_EXACT)
+    if (n->op == OP_UNKNOWN) {
+        ps->totals.dropped_keys += ps->options.serde.kind != SERDE_NONE;
         parser_add_misfit(ps, p);
+    } else if (n->rules) {
+        if (!(n->rules == SERDE_OPENX && reshape_for_openx(ps, n, p, slot)) &&
+            !serde_coerce(&ps->options.serde, n->column, slot, value, &ps->batch.text))
+            refuse(ps, n, "a value does not match the type of");
+    } else if (coerce_value(n->column, slot, value, ps->options.timezone, &ps->batch.text) !=
+               FIT_EXACT) {
+        parser_add_misfit(ps, p);
+    }
     return end;
 }
 
@@ -199,6 +234,8 @@ static NOINLINE member read_member(parser *ps, plan_node *n, plan_hint *hints,
 static COLD void drop_earlier_value(parser *ps, plan_node *child, size_t slot) {
     column_roll_back(child->column, slot, slot + 1);
     parser_add_misfit(ps, child->value_start);
+    if (child->rules == SERDE_OPENX)
+        refuse(ps, child, "an object repeats the key of");
 }
 
 ALWAYS_INLINE const uint8_t *parse_members(parser *ps, plan_node *n, const uint8_t *p,
@@ -274,6 +311,16 @@ static const uint8_t *parse_array(parser *ps, plan_node *n, const uint8_t *p, si
     return p ? p + 1 : NULL;
 }
 
+static void lower_last_text(parser *ps, column *c, size_t slot) {
+    if (c->type->kind != TYPE_STRING || !c->present[slot])
+        return;
+    span *text = (span *)c->values + c->count - 1;
+    uint8_t *lower = arena_reserve(&ps->batch.text, text->len);
+    for (size_t i = 0; i < text->len; i++)
+        lower[i] = ascii_lower(text->ptr[i]);
+    *text = arena_commit(&ps->batch.text, text->len);
+}
+
 /* Parses a map's key into its slot, and returns where the value starts. */
 static const uint8_t *parse_map_key(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {
     if (*p != '"' || (slot >= n->element->column->capacity && !parser_grow(ps, n, slot)))
@@ -283,6 +330,8 @@ static const uint8_t *parse_map_key(parser *ps, plan_node *n, const uint8_t *p, 
     if (ps->misfit_count != misfit_count)
         column_roll_back(n->map_key->column, slot, slot + 1);
     ps->misfit_count = misfit_count;
+    if (n->rules == SERDE_OPENX && !ps->options.serde.is_case_sensitive)
+        lower_last_text(ps, n->map_key->column, slot);
     return p && *(p = skip_space(p)) == ':' ? skip_space(p + 1) : NULL;
 }
 
@@ -336,6 +385,8 @@ static const uint8_t *parse_entries(parser *ps, plan_node *n, const uint8_t *p, 
         }
         if (!p)
             break;
+        if (!is_kept && n->rules == SERDE_OPENX)
+            refuse(ps, n, "a key is repeated in, or does not suit, the map");
         if (!is_kept && !is_null(p))
             parser_add_misfit(ps, p);
         p = is_kept ? ISA(parse_any_value)(ps, n->element, p, end++)

@@ -47,8 +47,10 @@ static plan_node *new_node(plan *p, column *c, int depth) {
 
 static span fold(plan *p, span key) {
     uint8_t *to = buf_reserve(&p->scratch, key.len);
-    for (size_t i = 0; i < key.len; i++)
-        to[i] = ascii_lower(key.ptr[i]);
+    for (size_t i = 0; i < key.len; i++) {
+        to[i] = p->serde->is_case_sensitive ? key.ptr[i] : ascii_lower(key.ptr[i]);
+        to[i] = p->serde->dots_are_underscores && to[i] == '.' ? '_' : to[i];
+    }
     return (span){to, key.len};
 }
 
@@ -81,21 +83,27 @@ static void add_fields(plan *p, plan_node *n, size_t count) {
 plan_node *plan_add_node(plan *p, column *c, int depth) {
     plan_node *n = new_node(p, c, depth);
     n->max = (uint64_t)integer_max(c->type->kind);
-    n->takes_quoted = c->type->origin == ORIGIN_SETTLED;
+    n->takes_quoted = c->type->origin == ORIGIN_SETTLED && p->rules != SERDE_HIVE;
+    n->rules = p->rules;
+    if (p->rules == SERDE_HIVE && n->op == OP_TIMESTAMP)
+        n->op = OP_COERCE;
     n->slot_bytes = 1 + value_width(c->type->kind);
     if (n->op == OP_STRUCT)
         add_fields(p, n, c->type->child_count);
-    if (n->op == OP_MAP)
+    if (n->op == OP_MAP) {
         n->map_key = plan_add_node(p, &c->children[0], depth + 1);
+        n->map_key->takes_quoted = true;
+    }
     if (n->op == OP_MAP || n->op == OP_ARRAY)
         n->element = plan_add_node(p, &c->children[c->type->child_count - 1], depth + 1);
     return n;
 }
 
-void plan_init(plan *p, batch *b, size_t columns) {
-    *p = (plan){.spellings_left = MAX_SPELLINGS};
+void plan_init(plan *p, batch *b, size_t columns, const serde_options *serde) {
+    *p = (plan){.spellings_left = MAX_SPELLINGS, .serde = serde, .rules = serde->kind};
     p->root = new_node(p, &b->root, 0);
     add_fields(p, p->root, columns);
+    p->rules = SERDE_NONE;
 }
 
 void plan_free(plan *p) {

@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "base/names.h"
 #include "column/batch.h"
+#include "json/serde.h"
 
 typedef enum {
     OP_STRING,
@@ -50,6 +51,7 @@ struct plan_node {
     uint8_t op;
     uint8_t depth;        /* objects and arrays around the value */
     bool takes_quoted;    /* a quoted number is a number */
+    uint8_t rules;        /* a serde_kind */
     bool has_repeats;     /* a map has repeated a key, so its keys are looked over first */
     uint32_t hints_added; /* chooses the hint to replace */
     plan_node *element;   /* of an array; of a map, the value */
@@ -63,14 +65,16 @@ typedef struct {
     plan_node **nodes;
     size_t node_count;
     size_t spellings_left;
+    const serde_options *serde;
+    serde_kind rules; /* of the nodes being added */
     buf scratch;
 } plan;
 
 /* The record fills the first `columns` of the batch. */
-void plan_init(plan *p, batch *b, size_t columns);
+void plan_init(plan *p, batch *b, size_t columns, const serde_options *serde);
 void plan_free(plan *p);
 
-/* A node outside the record's tree. */
+/* A node outside the record's tree, which follows weir's own rules. */
 plan_node *plan_add_node(plan *p, column *c, int depth);
 
 /* The field of a struct that an unescaped key fills; one with OP_UNKNOWN if there is none. */

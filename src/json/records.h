@@ -24,7 +24,13 @@ typedef struct {
     /* The records are elements of one array that is the whole input. Its opening bracket has been
      * removed; a closing bracket between records is skipped like a comma. */
     bool in_array;
-    /* If there are parts, they hold all the records, in order, and `in_array` is not used. */
+    /* If there are parts, they hold all the records, in order, and `in_array` is not used. The
+     * text includes the last part's NUL. */
     const record_part *parts;
     size_t part_count;
 } record_text;
+
+static inline record_text part_text(const record_text *whole, const record_part *part) {
+    return (record_text){
+        .text = whole->text + part->offset, .len = part->len, .in_array = part->in_array};
+}

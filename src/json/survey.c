@@ -136,6 +136,8 @@ void node_make_map(survey *s, survey_node *object) {
 
 void node_merge(survey *s, survey_node *into, survey_node *from) {
     into->traits |= from->traits;
+    if (position_is_before(from->first[JSON_STRING], into->first[JSON_STRING]))
+        into->starts_as_time = from->starts_as_time;
     for (int kind = 0; kind < KIND_COUNT; kind++) {
         into->counts[kind] += from->counts[kind];
         if (position_is_before(from->first[kind], into->first[kind]))
@@ -256,6 +258,13 @@ void survey_add(survey *s, const record_text *records, input_position at) {
     if (position_is_before(at, s->reached))
         doubt_first_places(s->root);
     s->reached = (input_position){at.input, at.offset + records->len};
+    for (size_t i = 0; i < records->part_count; i++) {
+        record_text part = part_text(records, &records->parts[i]);
+        ISA_CALL(survey_walk)(s, &part,
+                              (input_position){at.input, at.offset + records->parts[i].offset});
+    }
+    if (records->parts)
+        return;
     uint8_t after = records->text[records->len];
     records->text[records->len] = 0;
     ISA_CALL(survey_walk)(s, records, at);

@@ -35,8 +35,9 @@ typedef enum {
 typedef struct survey_node survey_node;
 struct survey_node {
     uint32_t traits;
-    uint8_t placed; /* a bit for each kind whose `first` no record to come can precede */
-    bool has_twins; /* a sibling's key differs only in case */
+    uint8_t placed;      /* a bit for each kind whose `first` no record to come can precede */
+    bool has_twins;      /* a sibling's key differs only in case */
+    bool starts_as_time; /* its first string is an RFC 3339 time */
     uint32_t literal_len;
     uint64_t seen_in;      /* the serial number of the last object that held this key */
     survey_node *next[2];  /* the keys that followed this one most recently */
@@ -57,6 +58,7 @@ struct survey_node {
     /* For survey_resolve. */
     const field *base;
     bool is_left_out;
+    bool goes_by_first_value;
 
     uint8_t literal[]; /* `"key":` as it was first written, then the key's text; padded after */
 };
@@ -66,6 +68,7 @@ struct survey {
     size_t bytes;
     uint64_t serial;                    /* of the last object */
     input_position reached;             /* the end of the latest text */
+    bool first_value_decides;           /* for survey_resolve */
     buf key;                            /* unescaped */
     name_table map_keys[MAX_DEPTH + 1]; /* of the map that is open at each depth */
 };

@@ -43,23 +43,6 @@ ALWAYS_INLINE bool note(walk *w, survey_node *n, uint32_t traits) {
     return true;
 }
 
-static COLD bool place(walk *w, survey_node *n, json_kind kind, const uint8_t *p) {
-    if (!may_take_news(w))
-        return false;
-    input_position here = {w->at.input, w->at.offset + (uint64_t)(p - w->text)};
-    if (position_is_before(here, n->first[kind]))
-        n->first[kind] = here;
-    n->placed |= 1 << kind;
-    return true;
-}
-
-ALWAYS_INLINE bool count(walk *w, survey_node *n, json_kind kind, const uint8_t *p) {
-    if (UNLIKELY(!(n->placed & 1 << kind)) && !place(w, n, kind, p))
-        return false;
-    n->counts[kind] += w->step;
-    return true;
-}
-
 static NOINLINE span unescaped(survey *s, span written) {
     uint64_t half_pairs = 0;
     uint8_t *text = buf_reserve(&s->key, written.len);
@@ -72,6 +55,31 @@ static NOINLINE uint32_t string_traits(survey *s, span text, bool has_escapes) {
         text = unescaped(s, text);
     int64_t micros;
     return rfc3339_to_timestamp(text, &micros) ? 0 : HAS_PLAIN_TEXT;
+}
+
+static bool is_time(survey *s, const uint8_t *quote) {
+    bool has_escapes;
+    const uint8_t *end = scan_string(quote, &has_escapes);
+    return end && !string_traits(s, span_between(quote + 1, end - 1), has_escapes);
+}
+
+static COLD bool place(walk *w, survey_node *n, json_kind kind, const uint8_t *p) {
+    if (!may_take_news(w))
+        return false;
+    input_position here = {w->at.input, w->at.offset + (uint64_t)(p - w->text)};
+    if (position_is_before(here, n->first[kind])) {
+        n->first[kind] = here;
+        n->starts_as_time = kind == JSON_STRING ? is_time(w->survey, p) : n->starts_as_time;
+    }
+    n->placed |= 1 << kind;
+    return true;
+}
+
+ALWAYS_INLINE bool count(walk *w, survey_node *n, json_kind kind, const uint8_t *p) {
+    if (UNLIKELY(!(n->placed & 1 << kind)) && !place(w, n, kind, p))
+        return false;
+    n->counts[kind] += w->step;
+    return true;
 }
 
 static NOINLINE uint32_t long_integer_traits(span text) {

@@ -11,12 +11,37 @@ bool node_is_untyped(const survey_node *n) {
     return node_value_count(n) == n->counts[JSON_OBJECT] && !has_keys(n);
 }
 
+/* A bigint still widens for a fraction, as it would if that came in a later batch. */
+static type_kind type_of_first_value(const survey_node *n) {
+    int first = JSON_NULL;
+    for (int kind = JSON_NULL + 1; kind < KIND_COUNT; kind++)
+        if (n->counts[kind] && (!first || position_is_before(n->first[kind], n->first[first])))
+            first = kind;
+    switch (first) {
+    case JSON_OBJECT:
+        return n->values ? TYPE_MAP : n->member_count ? TYPE_STRUCT : TYPE_STRING;
+    case JSON_ARRAY:
+        return TYPE_ARRAY;
+    case JSON_BOOLEAN:
+        return TYPE_BOOLEAN;
+    case JSON_STRING:
+        return n->starts_as_time ? TYPE_TIMESTAMP : TYPE_STRING;
+    case JSON_INTEGER:
+        return n->traits & HAS_FRACTION && !(n->traits & HAS_INEXACT_INTEGER) ? TYPE_DOUBLE
+                                                                              : TYPE_BIGINT;
+    default:
+        return TYPE_DOUBLE;
+    }
+}
+
 type_kind node_type(const survey_node *n) {
     if (n->base)
         return n->base->kind;
     uint64_t total = node_value_count(n);
     if (!total)
         return TYPE_STRING;
+    if (n->goes_by_first_value)
+        return type_of_first_value(n);
     if (n->counts[JSON_OBJECT] * 20 >= total * 19)
         return n->values ? TYPE_MAP : n->member_count ? TYPE_STRUCT : TYPE_STRING;
     if (n->counts[JSON_ARRAY] * 20 >= total * 19)
@@ -81,6 +106,7 @@ static void share_columns(survey *s, survey_node *object) {
 }
 
 static void arrange(survey *s, survey_node *n) {
+    n->goes_by_first_value = s->first_value_decides;
     type_kind kind = node_type(n);
     if (kind == TYPE_MAP)
         node_make_map(s, n);
@@ -170,6 +196,7 @@ static size_t base_leaves(const field *f) {
 void survey_plan(survey *s, const infer_options *options) {
     static const field no_columns = {.kind = TYPE_STRUCT};
     s->root->base = options->base ? options->base : &no_columns;
+    s->first_value_decides = options->first_value_decides;
     arrange(s, s->root);
 
     size_t taken = base_leaves(s->root->base), room = MAX_LEAVES - MIN(taken, MAX_LEAVES), leaves;

@@ -33,7 +33,8 @@ MUST_USE bool hub_create_stream(hub *h, stream_def *s, error *err);
  * caller sets `s->version`. What is pending is first sealed under the old definition. */
 MUST_USE bool hub_update_stream(hub *h, const stream_def *s, int64_t read_version, error *err);
 
-/* Refuses new records, seals what is pending so that nothing acknowledged is lost, and removes it. */
+/* Refuses new records, seals what is pending so that nothing acknowledged is lost, and removes it.
+ */
 MUST_USE bool hub_delete_stream(hub *h, const char *name, error *err);
 
 /* As log_append. False, with no call of `done`, if there is no such stream. */

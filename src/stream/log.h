@@ -84,7 +84,8 @@ MUST_USE log_view *log_view_open(const char *folder, uint64_t from, uint64_t to,
 uint64_t log_view_end(const log_view *v);
 void log_view_close(log_view *v);
 
-/* The first frame's position that is at least `position`, or the end, without reading all before. */
+/* The first frame's position that is at least `position`, or the end, without reading all before.
+ */
 MUST_USE bool log_view_align(const log_view *v, uint64_t position, uint64_t *out, error *err);
 
 typedef struct {
