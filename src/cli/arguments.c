@@ -7,6 +7,9 @@
 const option common_options[] = {
     {"lake", "DIR", "The folder of the catalog and tables. Default: $WEIR_LAKE, or ./weir-lake",
      option_text, .offset = offsetof(common_settings, lake)},
+    {"config", "FILE",
+     "Declares stores, keys, tables and streams. Default: $WEIR_CONFIG, or ./weir.yaml",
+     option_text, .offset = offsetof(common_settings, config)},
     {"help", NULL, "Show this help", option_flag, offsetof(common_settings, help), 'h'},
     {"version", NULL, "Show the version", option_flag, offsetof(common_settings, version), 'V'},
     {0},
@@ -111,6 +114,8 @@ bool command_line_parse(const command *const *commands, char **words, size_t cou
     names_free(&p.seen);
     const char *lake = out->common.lake ? out->common.lake : getenv("WEIR_LAKE");
     out->call.lake = lake && *lake ? lake : "weir-lake";
+    const char *declared = out->common.config ? out->common.config : getenv("WEIR_CONFIG");
+    out->call.config_path = declared && *declared ? declared : NULL;
     return ok;
 }
 

@@ -6,7 +6,7 @@
 
 /* What every command takes. */
 typedef struct {
-    const char *lake;
+    const char *lake, *config;
     bool help, version;
 } common_settings;
 extern const option common_options[];

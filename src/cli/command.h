@@ -1,7 +1,7 @@
 /* command.h: what a command is. Each has a file, is declared here, and is listed in main.c. */
 #pragma once
 
-#include "job/option.h"
+#include "job/config.h"
 
 typedef enum {
     EXIT_DONE = 0,
@@ -15,8 +15,10 @@ typedef struct {
     void *settings; /* the command's own struct: zeroed, then filled by its options */
     char **arguments;
     size_t argument_count;
-    const char *lake;   /* from --lake or WEIR_LAKE, or the default */
-    exit_status status; /* of a run that succeeds: it starts as EXIT_DONE */
+    const char *lake;        /* from --lake or WEIR_LAKE, or the default */
+    const char *config_path; /* from --config or WEIR_CONFIG, or NULL: for config_load */
+    const config *config;    /* read without its keys; its stores are in use */
+    exit_status status;      /* of a run that succeeds: it starts as EXIT_DONE */
 } invocation;
 
 typedef struct {

@@ -1,0 +1,85 @@
+/* config.h: weir.yaml. Reading it checks all that can be checked without a lake, and changes
+ * nothing. docs/config.md describes the file. */
+#pragma once
+
+#include "base/arena.h"
+#include "job/conversion_options.h"
+#include "stream/hub.h"
+#include "table/lake.h"
+
+enum { MAX_KEY_ID_BYTES = 128, MAX_KEY_SECRET_BYTES = 256 };
+enum { DEFAULT_BUFFER_BYTES = 128 * 1000 * 1000, DEFAULT_BUFFER_SECONDS = 300 };
+
+typedef enum { ROLE_INGEST, ROLE_READ, ROLE_ADMIN } key_role;
+
+/* No two have the same id or secret. Both are printable ASCII without spaces. */
+typedef struct {
+    const char *name, *id, *secret;
+    key_role role;
+} config_key;
+
+typedef struct {
+    const char *location;          /* as store_resolve spells it */
+    const char *region, *endpoint; /* or NULL */
+} config_store;
+
+typedef struct {
+    table_name name;
+    const char *location; /* or NULL */
+    conversion_settings settings;
+    int line;
+} config_table;
+
+typedef struct {
+    const char *name;
+    bool has_table; /* otherwise it gets one of its own: see stream_create_with_table */
+    table_name table;
+    uint64_t buffer_bytes, buffer_seconds; /* with the defaults filled in */
+    int line;
+} config_stream;
+
+/* It owns what it points to, and may move. A zeroed one declares nothing, and is safe to free. */
+typedef struct {
+    const char *path; /* NULL if there is no file */
+
+    /* NULL or 0 where the file is silent. A flag wins over them. Paths are ready to open. */
+    const char *listen, *tls_cert, *tls_key, *local_buckets;
+    uint64_t threads, memory;
+
+    config_store *stores;
+    config_key *keys;
+    config_table *tables;
+    config_stream *streams;
+    size_t store_count, key_count, table_count, stream_count;
+    arena text;
+} config;
+
+typedef enum {
+    CONFIG_WHOLE,
+    CONFIG_WITHOUT_KEYS, /* so that a command which has no use for them needs no secrets set */
+} config_part;
+
+/* Reads `path`, or for NULL ./weir.yaml if there is one. A fault in the file is ERR_INPUT, as
+ * "FILE line N: reason", and never shows a secret. On failure `out` is zeroed. */
+MUST_USE bool config_load(const char *path, config_part part, config *out, error *err);
+void config_free(config *c);
+
+/* NULL if the file does not declare it. */
+const config_table *config_find_table(const config *c, const table_name *name);
+
+/* Makes the file's stores this process's, in place of any earlier ones. */
+void config_use_stores(const config *c);
+
+/* Whether config_apply would find a contradiction. Changes nothing. */
+MUST_USE bool config_check(lake *l, const config *c, error *err);
+
+/* Creates and updates what the file declares. What it no longer declares stays, and APIs may change
+ * it again. A contradiction fails before anything has changed; after any other failure, applying
+ * again does the rest. */
+MUST_USE bool config_apply(lake *l, hub *h, const config *c, error *err);
+
+/* Creates a native stream, which is not declared and has the default buffer. It feeds the table of
+ * its own name in the default database, in lower case and with `_` for `.`. If that is new, it has
+ * an evolving schema and is partitioned by `arrival_date`. ERR_EXISTS if the stream exists, and
+ * ERR_USAGE for a bad name. */
+MUST_USE bool stream_create_with_table(lake *l, hub *h, const char *name, error *err);
