@@ -1,6 +1,7 @@
 """Fixtures for the tests that drive the program. WEIR names the binary, by default build/weir."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import duckdb
@@ -9,6 +10,7 @@ import pytest
 from support.conversion import Convert
 from support.program import Weir, simd_variants
 from support.readers import connect
+from support.server import Server
 
 
 @pytest.fixture
@@ -35,3 +37,16 @@ def simd(request: pytest.FixtureRequest, weir: Weir) -> str:
 def convert(weir: Weir, db: duckdb.DuckDBPyConnection) -> Convert:
     """`convert(text, "--schema", "a int").rows` converts text and reads the result back."""
     return Convert(weir, db)
+
+
+@pytest.fixture
+def serve(weir: Weir) -> Iterator[Callable[..., Server]]:
+    """`serve("--local-buckets", "b")` starts a server, which must stop cleanly after the test."""
+    with ExitStack() as running:
+        yield lambda *options, **more: running.enter_context(Server(weir, *options, **more))
+
+
+@pytest.fixture
+def server(serve: Callable[..., Server]) -> Server:
+    """A running server with the default options."""
+    return serve()

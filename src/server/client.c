@@ -1,0 +1,75 @@
+#include "server/client.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "server/address.h"
+
+enum { READ_BYTES = 16 * KIB };
+
+bool client_finds_server(const char *lake_folder) {
+    error ignored;
+    int fd;
+    return address_connect(lake_folder, &fd, &ignored) && close(fd) == 0;
+}
+
+/* HTTP/1.0, so the reply is never chunked and ends with the connection. */
+static bool exchange(int fd, const char *request, buf *reply, error *err) {
+    ssize_t got = send(fd, request, strlen(request), MSG_NOSIGNAL);
+    while (got > 0 || (got < 0 && errno == EINTR)) {
+        if (!interrupt_check(err))
+            return false;
+        got = read(fd, buf_reserve(reply, READ_BYTES), READ_BYTES);
+        reply->len += (size_t)MAX(got, 0);
+    }
+    return true;
+}
+
+bool client_call(const char *lake_folder, const char *method, const char *target, unsigned *status,
+                 buf *reply, error *err) {
+    int fd;
+    if (!address_connect(lake_folder, &fd, err))
+        return false;
+    access_key key;
+    buf request = {0}, whole = {0};
+    bool ok = admin_key_load(lake_folder, false, &key, err);
+    if (ok) {
+        buf_printf(&request, "%s %s HTTP/1.0\r\nAuthorization: Bearer %s:%s\r\n\r\n", method,
+                   target, key.id, key.secret);
+        ok = exchange(fd, buf_text(&request), &whole, err);
+    }
+    const char *head = buf_text(&whole), *end = strstr(head, "\r\n\r\n");
+    if (ok && end) {
+        *status = (unsigned)strtoul(head + strcspn(head, " "), NULL, 10);
+        buf_add_span(reply, span_between((const uint8_t *)end + 4, whole.ptr + whole.len));
+    } else if (ok) {
+        ok = fail(err, ERR_CONFLICT, "the server stopped before it answered");
+    }
+    buf_free(&request);
+    buf_free(&whole);
+    close(fd);
+    return ok;
+}
+
+bool client_flush(const char *lake_folder, const char *stream, error *err) {
+    if (stream && !stream_name_check(stream, err))
+        return false;
+    char *target = stream ? text_format("/flush/%s", stream) : text_copy("/flush");
+    unsigned status;
+    buf reply = {0};
+    bool ok = client_call(lake_folder, "POST", target, &status, &reply, err);
+    if (ok && status != 200) {
+        json_t *answer = json_loads(buf_text(&reply), 0, NULL);
+        const char *reason = json_string_value(json_object_get(answer, "error"));
+        ok = fail(err, status == 404 ? ERR_NOT_FOUND : ERR_IO, "%s",
+                  reason ? reason : "the server refused");
+        json_decref(answer);
+    }
+    buf_free(&reply);
+    free(target);
+    return ok;
+}
