@@ -48,6 +48,7 @@ void table_def_free(table_def *t) {
         free(t->partition_by[i]);
     free(t->partition_by);
     free(t->partition_time);
+    free(t->prefix);
     free(t->timezone);
     *t = (table_def){0};
 }
@@ -136,7 +137,7 @@ bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error
     table_def t = {.name = *name};
     sql_rows rows = sql_query(c,
                               "SELECT id, location, partition_time, timezone, compression, evolves,"
-                              " schema_version, version FROM tables"
+                              " schema_version, version, is_declared, prefix FROM tables"
                               " WHERE database_name = $1 AND name = $2",
                               WITH(TEXT(name->database), TEXT(name->table)));
     bool ok = sql_next(&rows) || fail(err, ERR_NOT_FOUND, "there is no table %s", name->text);
@@ -148,6 +149,8 @@ bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error
         t.evolves = sql_number(&rows, 5);
         t.schema_version = sql_number(&rows, 6);
         t.version = sql_number(&rows, 7);
+        t.is_declared = sql_number(&rows, 8);
+        t.prefix = text_copy(sql_text(&rows, 9));
         ok = codec_from_name(sql_text(&rows, 4), &t.compression) ||
              fail(err, ERR_CORRUPT, "table %s has an unknown compression", name->text);
     }
@@ -175,19 +178,29 @@ bool catalog_add_table(catalog *c, table_def *t, error *err) {
     t->schema_version = 1;
     t->version = 0;
     const char *compression = codec_name(t->compression);
-    bool ok = sql_run(c, "INSERT INTO databases VALUES ($1) ON CONFLICT DO NOTHING",
-                      WITH(TEXT(t->name.database)), err) &&
-              sql_get_number(c, "SELECT coalesce(max(id), 0) + 1 FROM tables", NO_ARGUMENTS, &t->id,
-                             err) &&
-              sql_run(c, "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0)",
-                      WITH(NUMBER(t->id), TEXT(t->name.database), TEXT(t->name.table),
-                           TEXT(t->location), TEXT(t->partition_time), TEXT(t->timezone),
-                           TEXT(compression), NUMBER(t->evolves)),
-                      err);
+    bool ok =
+        sql_run(c, "INSERT INTO databases VALUES ($1) ON CONFLICT DO NOTHING",
+                WITH(TEXT(t->name.database)), err) &&
+        sql_get_number(c, "SELECT coalesce(max(id), 0) + 1 FROM tables", NO_ARGUMENTS, &t->id,
+                       err) &&
+        sql_run(c, "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, $9, $10)",
+                WITH(NUMBER(t->id), TEXT(t->name.database), TEXT(t->name.table), TEXT(t->location),
+                     TEXT(t->partition_time), TEXT(t->timezone), TEXT(compression),
+                     NUMBER(t->evolves), NUMBER(t->is_declared), TEXT(t->prefix)),
+                err);
     for (size_t i = 0; ok && i < t->partition_by_count; i++)
         ok = sql_run(c, "INSERT INTO partition_options VALUES ($1, $2, $3)",
                      WITH(NUMBER(t->id), NUMBER(i), TEXT(t->partition_by[i])), err);
     return ok && catalog_set_schema(c, t, err);
+}
+
+bool catalog_undeclare_tables(catalog *c, error *err) {
+    return sql_run(c, "UPDATE tables SET is_declared = 0 WHERE is_declared = 1", NO_ARGUMENTS, err);
+}
+
+bool catalog_declare_table(catalog *c, const table_def *t, error *err) {
+    return sql_run(c, "UPDATE tables SET is_declared = 1, evolves = $1 WHERE id = $2",
+                   WITH(NUMBER(t->evolves), NUMBER(t->id)), err);
 }
 
 bool catalog_next_version(catalog *c, int64_t table_id, int64_t *version, error *err) {

@@ -29,11 +29,13 @@ typedef struct {
     field partition_keys; /* a column for each level of folders */
     field declared;       /* the part of `schema` that its user wrote, which never widens */
     bool evolves;
+    bool is_declared;       /* by weir.yaml, so no API may change it */
     int64_t schema_version; /* from 1 */
 
-    char **partition_by; /* these three as the user gave them */
+    char **partition_by; /* these four as the user gave them */
     size_t partition_by_count;
     char *partition_time; /* or NULL */
+    char *prefix;         /* or NULL */
     char *timezone;
     codec compression;
 
@@ -44,7 +46,7 @@ void table_def_free(table_def *t);
 
 static inline partition_options table_partition_options(const table_def *t) {
     return (partition_options){(const char *const *)t->partition_by, t->partition_by_count,
-                               t->partition_time};
+                               t->partition_time, t->prefix};
 }
 
 /* Every table, sorted by database and name. The caller frees `*names`. */
@@ -63,6 +65,12 @@ MUST_USE bool catalog_add_table(catalog *c, table_def *t, error *err);
 
 /* Stores the table's schemas, as those of its `schema_version`. */
 MUST_USE bool catalog_set_schema(catalog *c, const table_def *t, error *err);
+
+/* Makes every table undeclared. */
+MUST_USE bool catalog_undeclare_tables(catalog *c, error *err);
+
+/* Marks the table as declared, and stores `evolves`. */
+MUST_USE bool catalog_declare_table(catalog *c, const table_def *t, error *err);
 
 /* Counts one more change to the table, and gives its number. */
 MUST_USE bool catalog_next_version(catalog *c, int64_t table_id, int64_t *version, error *err);
