@@ -1,21 +1,10 @@
 #include "json/escape.h"
 
-static const uint8_t unescaped[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
-                                       ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
-
-static bool is_hex(uint8_t c) {
-    return ascii_is_digit(c) | ((uint8_t)((c | 0x20) - 'a') < 6);
-}
-
-size_t escape_length(const uint8_t *backslash) {
-    const uint8_t *p = backslash + 1;
-    if (*p != 'u')
-        return unescaped[*p] ? 2 : 0;
-    return is_hex(p[1]) & is_hex(p[2]) & is_hex(p[3]) & is_hex(p[4]) ? 6 : 0;
-}
+const uint8_t escape_meanings[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+                                      ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
 
 /* The value of the valid \uXXXX at p. */
-static uint32_t code_unit(const uint8_t *p) {
+ALWAYS_INLINE uint32_t code_unit(const uint8_t *p) {
     uint32_t chars = __builtin_bswap32(load32(p + 2));
     uint32_t nibbles = (chars & 0x0F0F0F0F) + (chars >> 6 & 0x01010101) * 9;
     nibbles = (nibbles | nibbles >> 4) & 0x00FF00FF;
@@ -25,7 +14,7 @@ static uint32_t code_unit(const uint8_t *p) {
 enum { HALF_PAIR = 0x110000 };
 
 /* Reads a \u escape, or a pair of them. */
-static uint32_t read_code_point(const uint8_t **at, const uint8_t *end) {
+ALWAYS_INLINE uint32_t read_code_point(const uint8_t **at, const uint8_t *end) {
     uint32_t unit = code_unit(*at);
     const uint8_t *next = *at += 6;
     if (LIKELY((unit & 0xF800) != 0xD800))
@@ -38,6 +27,13 @@ static uint32_t read_code_point(const uint8_t **at, const uint8_t *end) {
 }
 
 static uint8_t *put_utf8(uint8_t *out, uint32_t code) {
+    /* Most escaped text is Chinese, Japanese or Korean. */
+    if (LIKELY(code - 0x800 < 0x10000 - 0x800)) {
+        out[0] = (uint8_t)(0xE0 | code >> 12);
+        out[1] = (uint8_t)(0x80 | (code >> 6 & 0x3F));
+        out[2] = (uint8_t)(0x80 | (code & 0x3F));
+        return out + 3;
+    }
     static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
     int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
     *out++ = (uint8_t)(leads[more] | code >> 6 * more);
@@ -55,12 +51,15 @@ size_t json_unescape(span escaped, uint8_t *out, uint64_t *half_pairs) {
             to = mempcpy(to, p, (size_t)(stop - p));
             p = stop;
         } else if (p[1] != 'u') {
-            *to++ = unescaped[p[1]];
+            *to++ = escape_meanings[p[1]];
             p += 2;
         } else {
             uint32_t code = read_code_point(&p, end);
-            *half_pairs += code == HALF_PAIR;
-            to = put_utf8(to, code == HALF_PAIR ? 0xFFFD : code);
+            if (UNLIKELY(code == HALF_PAIR)) {
+                ++*half_pairs;
+                code = 0xFFFD;
+            }
+            to = put_utf8(to, code);
         }
     }
     return (size_t)(to - out);

@@ -3,8 +3,23 @@
 
 #include "base/buf.h"
 
+/* What a backslash and this byte stand for, or 0. */
+extern const uint8_t escape_meanings[256];
+
+/* A byte's top bit survives each subtraction only if the byte lies on the right side of a bound. */
+static inline bool are_hex_digits(uint32_t bytes) {
+    const uint32_t each = 0x01010101, tops = 0x80 * each, lower = bytes | 0x20 * each;
+    uint32_t digits = ((bytes | tops) - '0' * each) & (('9' * each | tops) - bytes);
+    uint32_t letters = ((lower | tops) - 'a' * each) & (('f' * each | tops) - lower);
+    return ((digits | letters) & ~bytes & tops) == tops;
+}
+
 /* The length of the escape that starts at this backslash, or 0 if it is not a valid one. */
-size_t escape_length(const uint8_t *backslash);
+static inline size_t escape_length(const uint8_t *backslash) {
+    if (backslash[1] != 'u')
+        return escape_meanings[backslash[1]] ? 2 : 0;
+    return are_hex_digits(load32(backslash + 2)) ? 6 : 0;
+}
 
 /* Writes the text of a valid string, given without its quotes, and returns its length, which is at
  * most `escaped.len`. Half a surrogate pair becomes U+FFFD, and adds one to `*half_pairs`. */

@@ -17,7 +17,8 @@ static inline bool is_line_end(uint8_t c) {
 }
 
 static inline bool is_white_space(uint8_t c) {
-    return c == ' ' || c == '\t' || is_line_end(c);
+    const uint64_t spaces = (uint64_t)1 << ' ' | 1 << '\t' | 1 << '\n' | 1 << '\r';
+    return c <= ' ' && (spaces >> c & 1);
 }
 
 /* Where the next record starts, from `at` on; or the end of the text. */

@@ -189,7 +189,7 @@ ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t
     if (is_null(p))
         return p + 4;
     /* A hint may have matched with more white space still to come. */
-    if (is_space(*p))
+    if (is_white_space(*p))
         return ISA(parse_any_value)(ps, n, skip_space(p), slot);
     return parse_unusual(ps, n, p, slot);
 }

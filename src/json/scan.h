@@ -5,14 +5,11 @@
 #include "base/simd.h"
 #include "schema/field.h"
 #include "json/escape.h"
+#include "json/framing.h"
 #include "json/scalar.h"
 
-ALWAYS_INLINE bool is_space(uint8_t c) {
-    return c <= ' ' && (0x100002600 >> c & 1);
-}
-
 ALWAYS_INLINE const uint8_t *skip_space(const uint8_t *p) {
-    while (is_space(*p))
+    while (is_white_space(*p))
         p++;
     return p;
 }
@@ -21,10 +18,10 @@ ALWAYS_INLINE const uint8_t *skip_space(const uint8_t *p) {
  * the byte-order marks that `cat` leaves, and an array's closing bracket. */
 ALWAYS_INLINE const uint8_t *skip_to_record(const uint8_t *p, bool in_array) {
     while (*p != '{') {
-        if (is_space(*p) || *p == ',' || *p == 0x1E || (*p == ']' && in_array))
+        if (is_white_space(*p) || *p == ',' || *p == RECORD_SEPARATOR || (*p == ']' && in_array))
             p++;
-        else if (memcmp(p, "\xEF\xBB\xBF", 3) == 0)
-            p += 3;
+        else if (span_equal((span){p, BYTE_ORDER_MARK.len}, BYTE_ORDER_MARK))
+            p += BYTE_ORDER_MARK.len;
         else
             break;
     }

@@ -1,11 +1,14 @@
 #include "json/parser.h"
 
+#include <ctype.h>
+
 #include "base/isa.h"
 #include "base/memory.h"
 #include "batch_text.h"
 #include "check.h"
 #include "column/rows.h"
 #include "schema/text.h"
+#include "json/escape.h"
 
 /* Each row ends with _extra, and each reject is `!` and its text. */
 static const struct {
@@ -149,6 +152,16 @@ static void strings_end_in_any_lane(void) {
     }
 }
 
+static void only_hex_digits_follow_a_u(void) {
+    for (size_t place = 2; place < 6; place++) {
+        for (int byte = 0; byte < 256; byte++) {
+            uint8_t escape[] = "\\u0aF9";
+            escape[place] = (uint8_t)byte;
+            CHECK(escape_length(escape) == (isxdigit(byte) ? 6 : 0), "byte %d at %zu", byte, place);
+        }
+    }
+}
+
 int main(void) {
     for (isa which = ISA_PORTABLE; which < ISA_COUNT; which++) {
         if (!isa_supported(which))
@@ -158,6 +171,7 @@ int main(void) {
         RUN(numbers_of_every_length_match_the_c_library);
         RUN(strings_end_in_any_lane);
     }
+    RUN(only_hex_digits_follow_a_u);
     RUN(packed_rows_come_back_the_same);
     return test_summary();
 }
