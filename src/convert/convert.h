@@ -31,6 +31,7 @@ typedef struct {
     bool requires_keys; /* a record without a usable value for a partition key is rejected */
 
     partition_options partitions;
+    bool jq_is_untrusted; /* it came over the network, so it runs in a child: see jq_program.h */
     const zone *timezone;
     const format *format;
     codec compression;

@@ -39,7 +39,15 @@ typedef struct {
     codec compression;
 } firehose_config;
 
+/* A description is a JSON object. This member is as CreateDeliveryStream takes it. The others may
+ * be left out: "Format" is 1, "Tags" maps keys to values, and "Updated" is in microseconds. */
+#define FIREHOSE_DESTINATION "ExtendedS3DestinationConfiguration"
+
 /* `description` is a stream_def's `firehose`. What AWS refuses for a reason other than its own
- * limits is ERR_USAGE, and so is a setting that weir would not honour; both are named. */
+ * limits is ERR_USAGE, and so is a setting that weir would not honour; a value of the wrong form is
+ * ERR_INPUT. All are named. It does not run jq, or look at the table or the bucket. */
 MUST_USE bool firehose_config_parse(const char *description, firehose_config *out, error *err);
+
+/* The same for an object, in which it fills in the defaults. `out` holds a reference to it. */
+MUST_USE bool firehose_config_read(struct json_t *description, firehose_config *out, error *err);
 void firehose_config_free(firehose_config *c);

@@ -1,0 +1,37 @@
+/* shape.h: checks JSON against a table of the members that an AWS request may have. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+typedef enum {
+    SHAPE_TEXT,
+    SHAPE_INTEGER,
+    SHAPE_BOOLEAN,
+    SHAPE_OBJECT,
+    SHAPE_LIST,
+    SHAPE_MAP,
+    SHAPE_REFUSED, /* AWS has it, and weir would not honour it */
+} shape_kind;
+
+typedef struct shape shape;
+struct shape {
+    const char *name; /* NULL ends a table */
+    shape_kind kind;
+    int64_t min, max; /* of a number, or a count of characters or items; a `max` of 0 is none */
+    bool is_required;
+    const shape *inner;   /* an object's table; the one shape of a list's or a map's items */
+    const char *choices;  /* of text, as in "A, B"; or NULL */
+    const char *fallback; /* JSON for a member that was left out; or NULL */
+};
+
+/* Removes members that are null, and adds the fallbacks. A member of the wrong form is ERR_INPUT;
+ * one that is unknown or refused is ERR_USAGE. Both are named by their path. */
+MUST_USE bool shape_settle(json_t *object, const shape *members, error *err);
+
+/* The member's text; "" if there is none. */
+static inline const char *member_text(const json_t *object, const char *name) {
+    const char *text = json_string_value(json_object_get(object, name));
+    return text ? text : "";
+}
