@@ -7,7 +7,7 @@
 
 typedef struct {
     int64_t id;
-    const char *partition; /* the start of `key` */
+    const char *partition; /* its Hive folders, which `key` need not start with */
     const char *key;
     const char *run, *staged_name; /* its folder in the outbox, and its name there */
     uint64_t rows, bytes;

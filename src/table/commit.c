@@ -30,8 +30,8 @@ static bool check_and_define(lake *l, const table_change *change, error *err) {
 
 static bool add_file(catalog *c, const table_def *t, const run *r, const staged_file *f,
                      error *err) {
-    char *partition = text_from_span((span){(const uint8_t *)f->key, f->partition_len});
-    file_row row = {.partition = partition,
+    char *folders = text_from_span((span){(const uint8_t *)f->key, f->partition_len});
+    file_row row = {.partition = f->partition ? f->partition : folders,
                     .key = f->key,
                     .run = r->id.text,
                     .staged_name = path_name(f->path),
@@ -39,7 +39,7 @@ static bool add_file(catalog *c, const table_def *t, const run *r, const staged_
                     .bytes = f->bytes,
                     .schema_version = t->schema_version};
     bool ok = catalog_add_file(c, t->id, t->version, &row, err);
-    free(partition);
+    free(folders);
     return ok;
 }
 

@@ -18,9 +18,8 @@ typedef struct {
  * file_schema, but with an older schema_version it may lack fields, at any depth, and have the
  * others in other places: match them by name or id. */
 typedef struct {
-    /* Absolute. A delivered file is at `location`/`key`, so its path has Hive folders. Any other
-     * is in the outbox, where the path says nothing of its partition. Folders above the table's own
-     * may have a `=` in their names too. */
+    /* Absolute. A delivered file is at `location`/`key`, and any other is in the outbox. Neither
+     * path need say anything of its partition. */
     const char *path;
     bool is_delivered;
     const char *key;
