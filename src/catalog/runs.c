@@ -39,7 +39,7 @@ bool catalog_add_run(catalog *c, int64_t table_id, int64_t version, const char *
 bool catalog_add_rejects(catalog *c, int64_t table_id, int64_t version, const char *run,
                          const char *staged_name, uint64_t count, error *err) {
     return sql_run(
-        c, "INSERT INTO rejects VALUES ($1, $2, $3, $4, $5)",
+        c, "INSERT INTO rejects VALUES ($1, $2, $3, $4, $5, NULL)",
         WITH(TEXT(run), NUMBER(table_id), TEXT(staged_name), NUMBER(count), NUMBER(version)), err);
 }
 

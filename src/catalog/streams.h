@@ -42,3 +42,27 @@ MUST_USE bool catalog_get_stream(catalog *c, const char *name, stream_def *out, 
 
 /* Sorted by name. The caller frees each, and the array. */
 MUST_USE bool catalog_list_streams(catalog *c, stream_def **streams, size_t *count, error *err);
+
+/* The same, but only the native streams of one table, and every Firehose stream. */
+MUST_USE bool catalog_possible_feeders(catalog *c, const table_name *table, stream_def **streams,
+                                       size_t *count, error *err);
+
+/* Frees each, and the array. */
+void stream_defs_free(stream_def *streams, size_t count);
+
+/* The rest are for use in a write transaction. While a server runs, only its hub calls the first
+ * three. */
+
+/* Sets the id, the version and the time of creation. ERR_EXISTS if the name is taken. */
+MUST_USE bool catalog_add_stream(catalog *c, stream_def *s, error *err);
+
+/* Stores all but the name and the ledger. ERR_CONFLICT unless it is at `read_version`. */
+MUST_USE bool catalog_update_stream(catalog *c, const stream_def *s, int64_t read_version,
+                                    error *err);
+
+MUST_USE bool catalog_remove_stream(catalog *c, int64_t id, error *err);
+
+/* Adds to the stream's ledger. ERR_CONFLICT if its definition is no longer `s`, or if `added` moves
+ * its position and that is no longer the one in `s`. */
+MUST_USE bool catalog_add_to_ledger(catalog *c, const stream_def *s, const stream_ledger *added,
+                                    error *err);

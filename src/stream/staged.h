@@ -16,6 +16,8 @@ typedef struct {
     size_t threads, memory;
     /* For a query: only the table's files are wanted, and nothing is synced. */
     bool is_preview;
+    /* The records are earlier rejects, so they have had their source backup and error output. */
+    bool is_replay;
 } stage_request;
 
 /* A file that belongs to no table: Firehose's error output, its source backup, or its output where

@@ -1,0 +1,147 @@
+#include "catalog/streams.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "catalog/sql.h"
+
+#define SELECT_STREAMS                                                                             \
+    "SELECT id, name, is_declared, table_name, firehose, buffer_bytes, buffer_seconds, version,"   \
+    " created, sealed_bytes, records, replayed, landed, rejected, dropped, dropped_keys,"          \
+    " out_of_range FROM streams"
+
+void stream_def_free(stream_def *s) {
+    free(s->firehose);
+    *s = (stream_def){0};
+}
+
+void stream_defs_free(stream_def *streams, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        stream_def_free(&streams[i]);
+    free(streams);
+}
+
+bool stream_name_check(const char *name, error *err) {
+    size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
+    return (len && len <= MAX_STREAM_NAME_BYTES && !name[len]) ||
+           fail(err, ERR_USAGE,
+                "'%.300s' is not a stream name: use up to %d ASCII letters, digits, _, . and -",
+                name, MAX_STREAM_NAME_BYTES);
+}
+
+static uint64_t count_at(const sql_rows *rows, int index) {
+    return (uint64_t)sql_number(rows, index);
+}
+
+static bool read_stream(const sql_rows *rows, stream_def *s, error *err) {
+    const char *table = sql_text(rows, 3);
+    *s = (stream_def){
+        .id = sql_number(rows, 0),
+        .kind = table ? STREAM_NATIVE : STREAM_FIREHOSE,
+        .is_declared = sql_number(rows, 2),
+        .firehose = text_copy(sql_text(rows, 4)),
+        .buffer_bytes = count_at(rows, 5),
+        .buffer_seconds = count_at(rows, 6),
+        .version = sql_number(rows, 7),
+        .created = sql_number(rows, 8),
+        .ledger = {count_at(rows, 9), count_at(rows, 10), count_at(rows, 11), count_at(rows, 12),
+                   count_at(rows, 13), count_at(rows, 14), count_at(rows, 15), count_at(rows, 16)},
+    };
+    snprintf(s->name, sizeof s->name, "%s", sql_text(rows, 1));
+    return !table || table_name_parse(table, &s->table, err);
+}
+
+bool catalog_get_stream(catalog *c, const char *name, stream_def *out, error *err) {
+    stream_def s = {0};
+    sql_rows rows = sql_query(c, SELECT_STREAMS " WHERE name = $1", WITH(TEXT(name)));
+    bool ok = sql_next(&rows) ? read_stream(&rows, &s, err)
+                              : fail(err, ERR_NOT_FOUND, "there is no stream %.300s", name);
+    ok = sql_end(&rows, err) && ok;
+    if (!ok)
+        stream_def_free(&s);
+    *out = s;
+    return ok;
+}
+
+static bool read_streams(sql_rows rows, stream_def **streams, size_t *count, error *err) {
+    *streams = NULL;
+    *count = 0;
+    bool ok = true;
+    while (ok && sql_next(&rows))
+        ok = read_stream(&rows, PUSH(*streams, *count), err);
+    return sql_end(&rows, err) && ok;
+}
+
+bool catalog_list_streams(catalog *c, stream_def **streams, size_t *count, error *err) {
+    const char *sql = SELECT_STREAMS " WHERE name IS NOT NULL ORDER BY name";
+    return read_streams(sql_query(c, sql, NO_ARGUMENTS), streams, count, err);
+}
+
+bool catalog_possible_feeders(catalog *c, const table_name *table, stream_def **streams,
+                              size_t *count, error *err) {
+    const char *sql = SELECT_STREAMS " WHERE (table_name = $1 OR table_name IS NULL)"
+                                     " AND name IS NOT NULL ORDER BY name";
+    return read_streams(sql_query(c, sql, WITH(TEXT(table->text))), streams, count, err);
+}
+
+static const char *table_of(const stream_def *s) {
+    return s->kind == STREAM_NATIVE ? s->table.text : NULL;
+}
+
+bool catalog_add_stream(catalog *c, stream_def *s, error *err) {
+    s->version = 1;
+    s->created = clock_now();
+    s->ledger = (stream_ledger){0};
+    return sql_get_number(
+               c,
+               "INSERT INTO streams VALUES (coalesce((SELECT max(id) FROM streams), 0) + 1,"
+               " $1, $2, $3, $4, $5, $6, 1, $7, 0, 0, 0, 0, 0, 0, 0, 0)"
+               " ON CONFLICT (name) DO NOTHING RETURNING id",
+               WITH(TEXT(s->name), NUMBER(s->is_declared), TEXT(table_of(s)), TEXT(s->firehose),
+                    NUMBER(s->buffer_bytes), NUMBER(s->buffer_seconds), NUMBER(s->created)),
+               &s->id, err) &&
+           (s->id || fail(err, ERR_EXISTS, "there is a stream %s already", s->name));
+}
+
+static bool change(catalog *c, const stream_def *s, const char *sql, sql_arguments arguments,
+                   error *err) {
+    int64_t found;
+    return sql_get_number(c, sql, arguments, &found, err) &&
+           (found || fail(err, ERR_CONFLICT, "stream %s has changed meanwhile", s->name));
+}
+
+bool catalog_update_stream(catalog *c, const stream_def *s, int64_t read_version, error *err) {
+    return change(c, s,
+                  "UPDATE streams SET is_declared = $1, table_name = $2, firehose = $3,"
+                  " buffer_bytes = $4, buffer_seconds = $5, version = $6"
+                  " WHERE id = $7 AND version = $8 AND name IS NOT NULL RETURNING 1",
+                  WITH(NUMBER(s->is_declared), TEXT(table_of(s)), TEXT(s->firehose),
+                       NUMBER(s->buffer_bytes), NUMBER(s->buffer_seconds), NUMBER(s->version),
+                       NUMBER(s->id), NUMBER(read_version)),
+                  err);
+}
+
+bool catalog_remove_stream(catalog *c, int64_t id, error *err) {
+    return sql_run(c,
+                   "UPDATE streams SET name = NULL, table_name = '', firehose = NULL WHERE id = $1",
+                   WITH(NUMBER(id)), err) &&
+           sql_run(c, "UPDATE rejects SET stream_id = NULL WHERE stream_id = $1", WITH(NUMBER(id)),
+                   err);
+}
+
+bool catalog_add_to_ledger(catalog *c, const stream_def *s, const stream_ledger *added,
+                           error *err) {
+    return change(c, s,
+                  "UPDATE streams SET sealed_bytes = sealed_bytes + $1, records = records + $2,"
+                  " replayed = replayed + $3, landed = landed + $4, rejected = rejected + $5,"
+                  " dropped = dropped + $6, dropped_keys = dropped_keys + $7,"
+                  " out_of_range = out_of_range + $8"
+                  " WHERE id = $9 AND version = $10 AND name IS NOT NULL"
+                  " AND ($1 = 0 OR sealed_bytes = $11) RETURNING 1",
+                  WITH(NUMBER(added->sealed_bytes), NUMBER(added->records), NUMBER(added->replayed),
+                       NUMBER(added->landed), NUMBER(added->rejected), NUMBER(added->dropped),
+                       NUMBER(added->dropped_keys), NUMBER(added->out_of_range), NUMBER(s->id),
+                       NUMBER(s->version), NUMBER(s->ledger.sealed_bytes)),
+                  err);
+}
