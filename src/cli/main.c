@@ -8,6 +8,7 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/report.h"
+#include "table/lake.h"
 
 static const command *const commands[] = {
     &command_convert, &command_schema, &command_load, &command_query, &command_status, NULL,
@@ -47,7 +48,7 @@ static bool run(command_line *line, error *err) {
     if (simd && *simd && !isa_choose(simd, err))
         return wrap(err, "WEIR_SIMD");
     interrupt_catch();
-    return line->command->run(&line->call, err);
+    return lake_recall_buckets(line->call.lake, err) && line->command->run(&line->call, err);
 }
 
 int main(int argc, char **argv) {

@@ -1,5 +1,7 @@
-/* disk.c: a folder as a store. A file arrives by a hard link where it can, and else as a copy that
+/* disk.c: a file arrives by a hard link where it can, and else as a copy that
  * has a hidden name until it is whole and synced. */
+#include "store/disk.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
@@ -8,7 +10,6 @@
 #include "base/memory.h"
 #include "base/names.h"
 #include "base/os.h"
-#include "store/store.h"
 
 enum { MAX_SEPARATE_SYNCS = 32, COPY_BYTES = 1 << 20 };
 
@@ -127,7 +128,7 @@ static bool disk_remove(store *s, const char *const *keys, size_t count, error *
 }
 
 typedef struct {
-    bool (*visit)(void *context, const char *key);
+    store_visitor *visit;
     void *context;
     size_t root_len;
     bool is_stopped;
@@ -143,18 +144,20 @@ static bool list_folder(listing *l, const char *path, error *err) {
             continue;
         char *inner = text_format("%s/%s", path, entry->d_name);
         struct stat status;
-        if (lstat(inner, &status) == 0 && S_ISDIR(status.st_mode))
+        if (lstat(inner, &status) != 0)
+            ok = errno == ENOENT || fail_errno(err, "cannot list %s", inner);
+        else if (S_ISDIR(status.st_mode))
             ok = list_folder(l, inner, err);
         else
-            l->is_stopped = !l->visit(l->context, inner + l->root_len + 1);
+            l->is_stopped = !l->visit(
+                l->context, &(store_entry){inner + l->root_len + 1, (uint64_t)status.st_size});
         free(inner);
     }
     closedir(folder);
     return ok;
 }
 
-static bool disk_list(store *s, bool (*visit)(void *context, const char *key), void *context,
-                      error *err) {
+static bool disk_list(store *s, store_visitor *visit, void *context, error *err) {
     const char *root = ((disk_store *)s)->root;
     return list_folder(&(listing){visit, context, strlen(root), false}, root, err);
 }
@@ -164,8 +167,8 @@ static void disk_close(store *s) {
     free(s);
 }
 
-store *store_open(const char *location) {
+store *disk_open(const char *folder) {
     disk_store *d = NEW(disk_store);
-    *d = (disk_store){{disk_put, disk_remove, disk_list, disk_close}, text_copy(location)};
+    *d = (disk_store){{disk_put, disk_remove, disk_list, disk_close}, text_copy(folder)};
     return &d->base;
 }

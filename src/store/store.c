@@ -2,6 +2,9 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "store/buckets.h"
+#include "store/disk.h"
+#include "store/local_bucket.h"
 
 /* realpath, for a path whose last parts may not exist yet. */
 static char *resolve_folder(const char *path, error *err) {
@@ -29,12 +32,43 @@ static char *resolve_folder(const char *path, error *err) {
     return whole;
 }
 
+static char *resolve_url(const char *url, error *err) {
+    s3_url parts;
+    if (!s3_url_parse(url, &parts, err))
+        return NULL;
+    /* S3 takes these literally and proxies do not, so they could lead out of a configured store. */
+    char *closed = text_format("%s/", url);
+    bool has_dots = strstr(closed, "/./") || strstr(closed, "/../");
+    free(closed);
+    if (has_dots) {
+        fail(err, ERR_USAGE, "'%s' has a folder named . or ..", url);
+        return NULL;
+    }
+    span whole = span_of(url);
+    while (whole.ptr[whole.len - 1] == '/')
+        whole.len--;
+    return text_from_span(whole);
+}
+
 char *store_resolve(const char *location, error *err) {
+    if (is_s3_url(location))
+        return resolve_url(location, err);
     const char *path =
         span_starts_with(span_of(location), SPAN("file://")) ? location + 7 : location;
     if (!*path || strstr(path, "://")) {
-        fail(err, ERR_USAGE, "'%s' is not a location that weir can use: give a folder", location);
+        fail(err, ERR_USAGE,
+             "'%s' is not a location that weir can use: give a folder or s3://BUCKET/PREFIX",
+             location);
         return NULL;
     }
     return resolve_folder(path, err);
+}
+
+store *store_open(const char *location) {
+    if (!is_s3_url(location))
+        return disk_open(location);
+    char *folder = buckets_local_folder();
+    store *s = local_bucket_open(folder, location);
+    free(folder);
+    return s;
 }

@@ -9,6 +9,13 @@ typedef struct {
     const char *key;
 } store_upload;
 
+typedef struct {
+    const char *key;
+    uint64_t size;
+} store_entry;
+
+typedef bool store_visitor(void *context, const store_entry *entry);
+
 typedef struct store store;
 struct store {
     /* Each file appears whole or not at all, in place of what had its key. On success all of them
@@ -16,14 +23,14 @@ struct store {
     bool (*put)(store *s, const store_upload *files, size_t count, error *err);
     /* Durable too. A key that is not there is no error. */
     bool (*remove)(store *s, const char *const *keys, size_t count, error *err);
-    /* Gives `visit` each key, in no order, until it returns false. */
-    bool (*list)(store *s, bool (*visit)(void *context, const char *key), void *context,
-                 error *err);
+    /* Gives `visit` each file, in no order, until it returns false. */
+    bool (*list)(store *s, store_visitor *visit, void *context, error *err);
     void (*close)(store *s);
 };
 
 /* The one spelling of a location that a user typed, without a last slash: for a folder, which need
- * not exist, its absolute path with links resolved. ERR_USAGE if no kind of store takes it. */
+ * not exist, its absolute path with links resolved; for s3://, the URL, even with local buckets.
+ * ERR_USAGE if no kind of store takes it. */
 MUST_USE char *store_resolve(const char *location, error *err);
 
 /* `location` is resolved. Nothing is touched until the first call. */

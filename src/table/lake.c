@@ -1,6 +1,7 @@
 #include "table/lake.h"
 
 #include "base/memory.h"
+#include "store/buckets.h"
 #include "store/store.h"
 #include "table/deliver.h"
 #include "table/outbox.h"
@@ -29,7 +30,8 @@ bool lake_open(lake *l, const char *folder, lake_mode mode, error *err) {
     if (!(l->folder = store_resolve(folder, err)))
         return false;
     char *path = text_format("%s/catalog.sqlite", l->folder);
-    if (mode == LAKE_EXISTING || folder_make_synced(l->folder, err))
+    if (lake_recall_buckets(l->folder, err) &&
+        (mode == LAKE_EXISTING || folder_make_synced(l->folder, err)))
         l->catalog = catalog_open(path, mode == LAKE_CREATE, err);
     free(path);
     if (!l->catalog) {
@@ -50,6 +52,7 @@ void lake_close(lake *l) {
 }
 
 char *lake_location(const lake *l, const table_def *table) {
-    return *table->location == '/' ? text_copy(table->location)
-                                   : text_format("%s/%s", l->folder, table->location);
+    return *table->location == '/' || is_s3_url(table->location)
+               ? text_copy(table->location)
+               : text_format("%s/%s", l->folder, table->location);
 }

@@ -5,6 +5,7 @@
 #include "catalog/tables.h"
 
 #define TABLES_FOLDER "tables"
+#define BUCKETS_FOLDER "buckets" /* for local buckets, if they are wanted inside the lake */
 #define OUTBOX_FOLDER "outbox"
 #define REJECTS_FOLDER "rejects"
 
@@ -26,3 +27,10 @@ void lake_close(lake *l);
 
 /* Where the table's files are, as store_open takes it. The caller frees it. */
 char *lake_location(const lake *l, const table_def *table);
+
+/* Makes s3:// mean subfolders of `folder`, or with NULL real buckets, for every command on this
+ * lake from now on. A change is ERR_USAGE once a table has files in a bucket. */
+MUST_USE bool lake_set_local_buckets(lake *l, const char *folder, error *err);
+
+/* Applies that choice to this process, as lake_open does. The lake need not exist. */
+MUST_USE bool lake_recall_buckets(const char *lake_folder, error *err);

@@ -2,10 +2,18 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "store/buckets.h"
 #include "store/store.h"
 
+/* A local bucket is also a folder, which another table may name as such. */
+static char *physical_location(const lake *l, const table_def *t) {
+    char *location = lake_location(l, t), *path = store_readable_path(location, NULL);
+    free(location);
+    return path;
+}
+
 bool location_check_unshared(lake *l, const table_def *t, error *err) {
-    char *location = lake_location(l, t);
+    char *location = physical_location(l, t);
     table_name *names;
     size_t count;
     bool ok = catalog_list_tables(l->catalog, &names, &count, err);
@@ -13,7 +21,7 @@ bool location_check_unshared(lake *l, const table_def *t, error *err) {
         table_def other;
         if (!(ok = catalog_get_table(l->catalog, &names[i], &other, err)))
             break;
-        char *taken = lake_location(l, &other);
+        char *taken = physical_location(l, &other);
         if (path_is_within(location, taken) || path_is_within(taken, location))
             ok = fail(err, ERR_EXISTS,
                       "%s overlaps %s, where table %s lives: each table needs a folder of its own",
@@ -27,11 +35,11 @@ bool location_check_unshared(lake *l, const table_def *t, error *err) {
 }
 
 /* Engines that list folders pass over names that start with a dot or an underscore. */
-static bool find_data_file(void *context, const char *key) {
-    const char *name = path_name(key);
-    if (*name == '.' || *name == '_')
+static bool find_data_file(void *context, const store_entry *entry) {
+    const char *name = path_name(entry->key);
+    if (!*name || *name == '.' || *name == '_')
         return true;
-    *(char **)context = text_copy(key);
+    *(char **)context = text_copy(entry->key);
     return false;
 }
 
@@ -54,6 +62,13 @@ static bool set_typed(const lake *l, table_def *t, const char *typed, error *err
     char *resolved = store_resolve(typed, err);
     if (!resolved)
         return false;
+    char *path = store_readable_path(resolved, NULL);
+    bool is_real_bucket = is_s3_url(path);
+    free(path);
+    if (is_real_bucket) {
+        free(resolved);
+        return fail(err, ERR_USAGE, "%s needs local buckets", typed);
+    }
     bool ok = !path_is_within(l->folder, resolved);
     if (ok) {
         bool is_inside = path_is_within(resolved, l->folder);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "catalog/files.h"
 #include "convert/hive_path.h"
+#include "store/buckets.h"
 #include "table/deliver.h"
 #include "table/locks.h"
 #include "table/outbox.h"
@@ -59,7 +60,7 @@ bool snapshot_files(snapshot *s, size_t partition, snapshot_file_list *out, erro
     s->memory = rows.text;
     for (size_t i = 0; i < rows.count; i++) {
         const file_row *row = &rows.items[i];
-        char *path = row->is_delivered ? text_format("%s/%s", s->location, row->key)
+        char *path = row->is_delivered ? store_readable_path(s->location, row->key)
                                        : outbox_path(s->lake, row->run, row->staged_name);
         *PUSH(out->items, out->count) = (snapshot_file){
             .path = arena_text(&s->memory, span_of(path)),

@@ -18,8 +18,8 @@ typedef struct {
  * file_schema, but with an older schema_version it may lack fields, at any depth, and have the
  * others in other places: match them by name or id. */
 typedef struct {
-    /* Absolute. A delivered file is at `location`/`key`, and any other is in the outbox. Neither
-     * path need say anything of its partition. */
+    /* Absolute, or an s3:// URL in a real bucket. A delivered file is at `location`/`key`, and any
+     * other is in the outbox. Neither path need say anything of its partition. */
     const char *path;
     bool is_delivered;
     const char *key;

@@ -142,7 +142,8 @@ typedef struct {
     letter_set set;
 } folder_reader;
 
-static bool read_key(void *context, const char *key) {
+static bool read_key(void *context, const store_entry *entry) {
+    const char *key = entry->key;
     folder_reader *reader = context;
     char *path = text_format("%s/%s", reader->root, key);
     if (reader->with_hidden || *path_name(key) != '.')
