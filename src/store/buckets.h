@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/span.h"
 
 #define S3_SCHEME "s3://"
 
