@@ -13,12 +13,14 @@ enum { FORMAT_VERSION = 1, BUSY_WAIT_MILLIS = 120000, BUSY_PAUSE_MILLIS = 5 };
 /* `added`, `retired`, `committed` and `delivered` are versions of the table. */
 static const char layout[] =
     "CREATE TABLE format (version BIGINT NOT NULL);"
-    "CREATE TABLE databases (name TEXT PRIMARY KEY);"
+    "CREATE TABLE databases (name TEXT PRIMARY KEY, created BIGINT NOT NULL, glue TEXT);"
     "CREATE TABLE tables ("
     "  id BIGINT PRIMARY KEY, database_name TEXT NOT NULL REFERENCES databases, name TEXT NOT NULL,"
     "  location TEXT NOT NULL, partition_time TEXT, timezone TEXT NOT NULL,"
     "  compression TEXT NOT NULL, evolves BIGINT NOT NULL, schema_version BIGINT NOT NULL,"
     "  version BIGINT NOT NULL, is_declared BIGINT NOT NULL, prefix TEXT,"
+    "  created BIGINT NOT NULL, glue TEXT, declares_extra BIGINT NOT NULL,"
+    "  is_unreadable BIGINT NOT NULL,"
     "  UNIQUE (database_name, name));"
     "CREATE TABLE partition_options ("
     "  table_id BIGINT NOT NULL REFERENCES tables, ordinal BIGINT NOT NULL, option TEXT NOT NULL,"

@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "catalog/databases.h"
 #include "catalog/sql.h"
 #include "schema/text.h"
 
@@ -18,6 +20,20 @@ static bool read_name_part(span text, char *out) {
     return true;
 }
 
+static bool check_unreserved(const char *database, error *err) {
+    return (strcmp(database, "information_schema") != 0 && strcmp(database, "pg_catalog") != 0) ||
+           fail(err, ERR_USAGE, "SQL keeps the database name %s for itself", database);
+}
+
+bool database_name_parse(const char *text, table_name *out, error *err) {
+    *out = (table_name){0};
+    if (!read_name_part(span_of(text), out->database))
+        return fail(err, ERR_USAGE,
+                    "'%.300s' is not a database name: use up to %d ASCII letters, digits, _ and -",
+                    text, MAX_NAME_BYTES);
+    return check_unreserved(out->database, err);
+}
+
 bool table_name_parse(const char *text, table_name *out, error *err) {
     *out = (table_name){0};
     const char *dot = strchr(text, '.');
@@ -29,9 +45,8 @@ bool table_name_parse(const char *text, table_name *out, error *err) {
                     "'%.300s' is not a table name: write TABLE or DATABASE.TABLE, each with up to "
                     "%d ASCII letters, digits, _ and -",
                     text, MAX_NAME_BYTES);
-    if (strcmp(out->database, "information_schema") == 0 ||
-        strcmp(out->database, "pg_catalog") == 0)
-        return fail(err, ERR_USAGE, "SQL keeps the database name %s for itself", out->database);
+    if (!check_unreserved(out->database, err))
+        return false;
     bool is_default = strcmp(out->database, DEFAULT_DATABASE) == 0;
     size_t len = is_default ? 0 : (size_t)sprintf(out->text, "%s.", out->database);
     memcpy(out->text + len, out->table, strlen(out->table));
@@ -50,6 +65,7 @@ void table_def_free(table_def *t) {
     free(t->partition_time);
     free(t->prefix);
     free(t->timezone);
+    free(t->glue);
     *t = (table_def){0};
 }
 
@@ -72,6 +88,16 @@ bool catalog_list_busy_tables(catalog *c, table_name **names, size_t *count, err
     const char *sql = "SELECT database_name || '.' || name FROM tables"
                       " WHERE id IN (SELECT table_id FROM outbox) ORDER BY database_name, name";
     return read_names(sql_query(c, sql, NO_ARGUMENTS), names, count, err);
+}
+
+bool catalog_find_table_around(catalog *c, const char *address, table_name *out, error *err) {
+    sql_rows rows = sql_query(c,
+                              "SELECT database_name || '.' || name FROM tables"
+                              " WHERE substr($1, 1, length(location) + 1) = location || '/'",
+                              WITH(TEXT(address)));
+    bool ok = sql_next(&rows) ? table_name_parse(sql_text(&rows, 0), out, err)
+                              : fail(err, ERR_NOT_FOUND, "no table holds %s", address);
+    return sql_end(&rows, err) && ok;
 }
 
 /* Schema text has no place for field ids, so they are stored beside it, parents first. */
@@ -137,7 +163,8 @@ bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error
     table_def t = {.name = *name};
     sql_rows rows = sql_query(c,
                               "SELECT id, location, partition_time, timezone, compression, evolves,"
-                              " schema_version, version, is_declared, prefix FROM tables"
+                              " schema_version, version, is_declared, prefix, created, glue,"
+                              " declares_extra, is_unreadable FROM tables"
                               " WHERE database_name = $1 AND name = $2",
                               WITH(TEXT(name->database), TEXT(name->table)));
     bool ok = sql_next(&rows) || fail(err, ERR_NOT_FOUND, "there is no table %s", name->text);
@@ -151,6 +178,10 @@ bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error
         t.version = sql_number(&rows, 7);
         t.is_declared = sql_number(&rows, 8);
         t.prefix = text_copy(sql_text(&rows, 9));
+        t.created = sql_number(&rows, 10);
+        t.glue = text_copy(sql_text(&rows, 11));
+        t.declares_extra = sql_number(&rows, 12);
+        t.is_unreadable = sql_number(&rows, 13);
         ok = codec_from_name(sql_text(&rows, 4), &t.compression) ||
              fail(err, ERR_CORRUPT, "table %s has an unknown compression", name->text);
     }
@@ -177,21 +208,35 @@ bool catalog_set_schema(catalog *c, const table_def *t, error *err) {
 bool catalog_add_table(catalog *c, table_def *t, error *err) {
     t->schema_version = 1;
     t->version = 0;
+    t->created = clock_now();
     const char *compression = codec_name(t->compression);
-    bool ok =
-        sql_run(c, "INSERT INTO databases VALUES ($1) ON CONFLICT DO NOTHING",
-                WITH(TEXT(t->name.database)), err) &&
-        sql_get_number(c, "SELECT coalesce(max(id), 0) + 1 FROM tables", NO_ARGUMENTS, &t->id,
-                       err) &&
-        sql_run(c, "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, $9, $10)",
-                WITH(NUMBER(t->id), TEXT(t->name.database), TEXT(t->name.table), TEXT(t->location),
-                     TEXT(t->partition_time), TEXT(t->timezone), TEXT(compression),
-                     NUMBER(t->evolves), NUMBER(t->is_declared), TEXT(t->prefix)),
-                err);
+    bool ok = (catalog_add_database(c, t->name.database, NULL, err) || err->code == ERR_EXISTS) &&
+              sql_get_number(c, "SELECT coalesce(max(id), 0) + 1 FROM tables", NO_ARGUMENTS, &t->id,
+                             err) &&
+              sql_run(c,
+                      "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, $9, $10,"
+                      " $11, $12, $13, $14)",
+                      WITH(NUMBER(t->id), TEXT(t->name.database), TEXT(t->name.table),
+                           TEXT(t->location), TEXT(t->partition_time), TEXT(t->timezone),
+                           TEXT(compression), NUMBER(t->evolves), NUMBER(t->is_declared),
+                           TEXT(t->prefix), NUMBER(t->created), TEXT(t->glue),
+                           NUMBER(t->declares_extra), NUMBER(t->is_unreadable)),
+                      err);
     for (size_t i = 0; ok && i < t->partition_by_count; i++)
         ok = sql_run(c, "INSERT INTO partition_options VALUES ($1, $2, $3)",
                      WITH(NUMBER(t->id), NUMBER(i), TEXT(t->partition_by[i])), err);
     return ok && catalog_set_schema(c, t, err);
+}
+
+bool catalog_redefine_table(catalog *c, table_def *t, error *err) {
+    t->schema_version++;
+    return sql_run(c,
+                   "UPDATE tables SET location = $1, glue = $2, declares_extra = $3,"
+                   " is_unreadable = $4 WHERE id = $5",
+                   WITH(TEXT(t->location), TEXT(t->glue), NUMBER(t->declares_extra),
+                        NUMBER(t->is_unreadable), NUMBER(t->id)),
+                   err) &&
+           catalog_set_schema(c, t, err);
 }
 
 bool catalog_undeclare_tables(catalog *c, error *err) {

@@ -18,6 +18,9 @@ typedef struct {
 /* Reads `TABLE` or `DATABASE.TABLE`, in any case. Errors are ERR_USAGE. */
 MUST_USE bool table_name_parse(const char *text, table_name *out, error *err);
 
+/* A database's name alone, by the same rules. Only `out->database` is of use. */
+MUST_USE bool database_name_parse(const char *text, table_name *out, error *err);
+
 /* It owns what it points to. A zeroed one is safe to free. */
 typedef struct {
     int64_t id; /* 0 until it is in the catalog */
@@ -39,6 +42,14 @@ typedef struct {
     char *timezone;
     codec compression;
 
+    /* Of a table made through the Glue API: its TableInput as JSON; otherwise NULL. Streams name
+     * its files (see feeding.h), `schema` is its columns without the partition keys, and it has no
+     * partition options. */
+    char *glue;
+    bool declares_extra; /* Glue's columns include _extra; without that the files lack it */
+    bool is_unreadable;  /* Glue's format is not Parquet, so it only lends its columns to streams */
+
+    int64_t created; /* microseconds */
     int64_t version; /* counts the changes to the table's files; snapshots are taken at one */
 } table_def;
 
@@ -58,6 +69,10 @@ MUST_USE bool catalog_list_busy_tables(catalog *c, table_name **names, size_t *c
 /* ERR_NOT_FOUND if there is none. */
 MUST_USE bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error *err);
 
+/* The table whose stored location holds `address`. ERR_NOT_FOUND if there is none. */
+MUST_USE bool catalog_find_table_around(catalog *c, const char *address, table_name *out,
+                                        error *err);
+
 /* The rest are for use in a write transaction. */
 
 /* Adds the table, and its database if that is new. Sets the id and both versions. */
@@ -65,6 +80,9 @@ MUST_USE bool catalog_add_table(catalog *c, table_def *t, error *err);
 
 /* Stores the table's schemas, as those of its `schema_version`. */
 MUST_USE bool catalog_set_schema(catalog *c, const table_def *t, error *err);
+
+/* Stores `glue` and what follows from it, the location too, as a new schema version. */
+MUST_USE bool catalog_redefine_table(catalog *c, table_def *t, error *err);
 
 /* Makes every table undeclared. */
 MUST_USE bool catalog_undeclare_tables(catalog *c, error *err);

@@ -59,7 +59,15 @@ static void add_no_rows(buf *sql, const table_def *table) {
     add_null_columns(sql, &table->file_schema, 0, extra);
     add_null_columns(sql, &table->partition_keys, 0, table->partition_keys.child_count);
     add_null_columns(sql, &table->file_schema, extra, extra + 1);
-    buf_add_text(sql, " WHERE false");
+    if (!table->is_unreadable) {
+        buf_add_text(sql, " WHERE false");
+        return;
+    }
+    /* The view fails only when it is read, so the table can still be listed and described. */
+    buf_printf(sql,
+               " WHERE error('the table %s cannot be read yet: its Glue definition has "
+               "another format than Parquet')",
+               table->name.text);
 }
 
 bool view_define(database *db, scan *s, error *err) {

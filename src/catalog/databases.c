@@ -1,0 +1,41 @@
+#include "catalog/databases.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "catalog/sql.h"
+
+static bool read_database(catalog *c, const char *sql, const char *name, database_def *out,
+                          error *err) {
+    database_def found = {0};
+    sql_rows rows = sql_query(c, sql, WITH(TEXT(name)));
+    bool ok = sql_next(&rows) || fail(err, ERR_NOT_FOUND, "there is no database %s", name);
+    if (ok) {
+        snprintf(found.name, sizeof found.name, "%s", sql_text(&rows, 0));
+        found.created = sql_number(&rows, 1);
+        found.glue = text_copy(sql_text(&rows, 2));
+    }
+    ok = sql_end(&rows, err) && ok;
+    *out = found;
+    return ok;
+}
+
+bool catalog_get_database(catalog *c, const char *name, database_def *out, error *err) {
+    return read_database(c, "SELECT name, created, glue FROM databases WHERE name = $1", name, out,
+                         err);
+}
+
+bool catalog_next_database(catalog *c, const char *name, database_def *out, error *err) {
+    return read_database(
+        c, "SELECT name, created, glue FROM databases WHERE name > $1 ORDER BY name LIMIT 1", name,
+        out, err);
+}
+
+bool catalog_add_database(catalog *c, const char *name, const char *glue, error *err) {
+    int64_t is_new;
+    return sql_get_number(
+               c, "INSERT INTO databases VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING 1",
+               WITH(TEXT(name), NUMBER(clock_now()), TEXT(glue)), &is_new, err) &&
+           (is_new || fail(err, ERR_EXISTS, "the database %s already exists", name));
+}

@@ -1,0 +1,105 @@
+#include "table/feeding.h"
+
+#include "base/memory.h"
+
+/* What follows the location and its slash; NULL if the address is not under it. */
+static const char *key_under(const char *location, const char *address) {
+    size_t len = strlen(location);
+    return strncmp(address, location, len) == 0 && address[len] == '/' ? address + len + 1 : NULL;
+}
+
+bool feeding_find(lake *l, const char *address, feeding *out, error *err) {
+    *out = (feeding){0};
+    table_name name;
+    if (!catalog_find_table_around(l->catalog, address, &name, err))
+        return err->code == ERR_NOT_FOUND;
+    if (!catalog_get_table(l->catalog, &name, &out->table, err))
+        return false;
+    out->location = lake_location(l, &out->table);
+    return projection_read(&out->table, &out->projection, err);
+}
+
+void feeding_free(feeding *f) {
+    projection_free(&f->projection);
+    table_def_free(&f->table);
+    free(f->location);
+    *f = (feeding){0};
+}
+
+/* A bare folder serves a key that says which level it is: a crawler's partition_0, partition_1 and
+ * so on, or the year, month, day and hour of Firehose's own prefix. */
+static bool names_level(const char *key, size_t level) {
+    char *crawled = text_format("partition_%zu", level);
+    bool is_named = strcmp(key, crawled) == 0 || (level < COUNT(time_folder_names) &&
+                                                  strcmp(key, time_folder_names[level]) == 0);
+    free(crawled);
+    return is_named;
+}
+
+static bool split_folders(const feeding *f, const char *key, span *values) {
+    const field *keys = &f->table.partition_keys;
+    for (size_t i = 0; i < keys->child_count; i++) {
+        const char *name = keys->children[i].name;
+        size_t head = strcspn(key, "=/");
+        if (key[head] == '=' && span_equal_fold((span){(const uint8_t *)key, head}, span_of(name)))
+            key += head + 1;
+        else if (key[head] == '=' || f->projection.is_enabled || !names_level(name, i))
+            return false;
+        const char *end = projection_value_end(&f->projection, i, key, SPAN("/"));
+        if (!end)
+            return false;
+        values[i] = span_between((const uint8_t *)key, (const uint8_t *)end);
+        key = end + 1;
+    }
+    return true;
+}
+
+static span text_before_key(const char *template) {
+    const char *next = strstr(template, "${");
+    return (span){(const uint8_t *)template, next ? (size_t)(next - template) : strlen(template)};
+}
+
+static bool split_by_template(const feeding *f, const char *address, span *values) {
+    const char *template = f->projection.template;
+    for (;;) {
+        span text = text_before_key(template);
+        if (!span_starts_with(span_of(address), text))
+            return false;
+        address += text.len;
+        template += text.len;
+        if (!*template)
+            return true;
+        size_t key = projection_take_key(&f->table.partition_keys, &template);
+        const char *end =
+            projection_value_end(&f->projection, key, address, text_before_key(template));
+        if (!end)
+            return false;
+        span value = span_between((const uint8_t *)address, (const uint8_t *)end);
+        if (values[key].ptr && !span_equal(values[key], value))
+            return false;
+        values[key] = value;
+        address = end;
+    }
+}
+
+bool feeding_place(const feeding *f, const char *address, object_place *out) {
+    *out = (object_place){0};
+    const char *key = f->location ? key_under(f->location, address) : NULL;
+    if (!key)
+        return false;
+    size_t count = f->table.partition_keys.child_count;
+    span *values = NEW_ARRAY(span, count);
+    buf folders = {0};
+    bool fits = f->projection.template ? split_by_template(f, address, values)
+                                       : split_folders(f, key, values);
+    bool is_out_of_range = false;
+    for (size_t i = 0; fits && i < count; i++) {
+        fits = projection_add_folder(&f->projection, i, values[i], &folders);
+        is_out_of_range |= !projection_covers(&f->projection, i, values[i]);
+    }
+    if (fits)
+        *out = (object_place){text_copy(key), text_copy(buf_text(&folders)), is_out_of_range};
+    buf_free(&folders);
+    free(values);
+    return fits;
+}

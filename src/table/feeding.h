@@ -1,0 +1,29 @@
+/* feeding.h: objects that a stream names for itself, as files of the table that they fall under.
+ * Addresses are whole and spelled as tables' locations are: `s3://bucket/logs/42/name.parquet`. */
+#pragma once
+
+#include "table/lake.h"
+#include "table/projection.h"
+
+/* A zeroed one is safe to free. */
+typedef struct {
+    table_def table; /* id 0 if there is none */
+    char *location;
+    projection projection;
+} feeding;
+
+/* Finds the Parquet table whose location holds `address`, which is an object or any start of one's
+ * address, such as the fixed part of a prefix. It is no error if there is none. */
+MUST_USE bool feeding_find(lake *l, const char *address, feeding *out, error *err);
+void feeding_free(feeding *f);
+
+/* The caller frees both strings; they are what a staged_file takes. */
+typedef struct {
+    char *key;            /* under the table's location */
+    char *partition;      /* as Hive folders; "" in a table without partitions */
+    bool is_out_of_range; /* of the table's projection, so Athena would not look there */
+} object_place;
+
+/* False, with nothing to free, if the object is no file of the table: it lies outside the location,
+ * or its folders do not give a value of the right type for each partition key. */
+bool feeding_place(const feeding *f, const char *address, object_place *out);
