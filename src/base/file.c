@@ -90,6 +90,10 @@ bool file_sync(const file *f, error *err) {
     return os.fsync(f->fd) == 0 || fail_errno(err, "cannot sync %s", f->path);
 }
 
+bool file_sync_data(const file *f, error *err) {
+    return os.fdatasync(f->fd) == 0 || fail_errno(err, "cannot sync %s", f->path);
+}
+
 void file_start_writeback(const file *f, uint64_t offset, uint64_t len) {
     sync_file_range(f->fd, (off_t)offset, (off_t)len, SYNC_FILE_RANGE_WRITE);
 }

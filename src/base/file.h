@@ -29,6 +29,8 @@ MUST_USE bool file_write_parts(const file *f, const span *parts, size_t count, u
                                error *err);
 MUST_USE bool file_truncate(const file *f, uint64_t len, error *err);
 MUST_USE bool file_sync(const file *f, error *err);
+/* The same for its bytes and length alone, which is cheaper. */
+MUST_USE bool file_sync_data(const file *f, error *err);
 
 /* Has the system begin writing a range to the disk, so that a later sync waits for less. */
 void file_start_writeback(const file *f, uint64_t offset, uint64_t len);

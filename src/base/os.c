@@ -25,11 +25,13 @@ os_calls os = {
     .pwritev = pwritev,
     .ftruncate = ftruncate,
     .fsync = fsync,
+    .fdatasync = fdatasync,
     .syncfs = syncfs,
     .rename = rename_path,
     .link = link_path,
     .unlink = unlink,
     .mkdir = mkdir,
     .rmdir = rmdir,
+    .statvfs = statvfs,
     .clock_gettime = clock_gettime,
 };

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/statvfs.h>
 #include <sys/types.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -15,12 +16,14 @@ typedef struct {
     ssize_t (*pwritev)(int fd, const struct iovec *parts, int count, off_t offset);
     int (*ftruncate)(int fd, off_t len);
     int (*fsync)(int fd);
+    int (*fdatasync)(int fd);
     int (*syncfs)(int fd);
     int (*rename)(const char *from, const char *to, unsigned flags);
     int (*link)(const char *from, const char *to);
     int (*unlink)(const char *path);
     int (*mkdir)(const char *path, mode_t mode);
     int (*rmdir)(const char *path);
+    int (*statvfs)(const char *path, struct statvfs *space);
     int (*clock_gettime)(clockid_t clock, struct timespec *now);
 } os_calls;
 

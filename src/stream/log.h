@@ -1,6 +1,6 @@
 /* log.h: a stream's append-only log, a folder of segment files. One process writes it; any number
  * may read it meanwhile. A position counts bytes of frames from the log's creation, starting at 0.
- * docs/lake.md has the format. */
+ * docs/log.md has the format. */
 #pragma once
 
 #include "base/buf.h"
@@ -20,6 +20,7 @@ typedef struct {
     span idempotency_key; /* empty for none; at most MAX_IDEMPOTENCY_KEY_BYTES */
 } log_entry;
 
+/* Of an entry's records together. */
 #define MAX_FRAME_BYTES (64 * MIB)
 enum { MAX_IDEMPOTENCY_KEY_BYTES = 255 };
 
