@@ -60,7 +60,9 @@ bool stored_read(stored *s, uint8_t *to, size_t len, uint64_t offset, size_t *go
     pipe_memory *m = s->pipe;
     uint64_t size = m ? m->spooled : s->size;
     size_t at_hand = *got = offset < size ? MIN(len, size - offset) : 0;
-    if (at_hand && !file_read(m ? &m->spool : &s->file, to, at_hand, offset, err))
+    if (at_hand && s->memory)
+        memcpy(to, s->memory + offset, at_hand);
+    else if (at_hand && !file_read(m ? &m->spool : &s->file, to, at_hand, offset, err))
         return false;
     if (!m)
         return true;

@@ -17,7 +17,8 @@ void pipe_memory_free(pipe_memory *m);
 
 typedef struct {
     file file;
-    pipe_memory *pipe; /* instead of `file` */
+    pipe_memory *pipe;     /* instead of `file` */
+    const uint8_t *memory; /* instead of `file`: borrowed */
     uint64_t size;
 } stored;
 

@@ -12,6 +12,13 @@ static bool is_zstd(uint32_t magic) {
            (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
 }
 
+static void choose_codec(text_stream *s, const uint8_t magic[MAGIC_BYTES]) {
+    if (magic[0] == 0x1F && magic[1] == 0x8B)
+        s->gzip = allocate(sizeof *s->gzip);
+    else if (is_zstd(load32(magic)))
+        s->zstd = allocated(ZSTD_createDCtx());
+}
+
 bool text_stream_open(text_stream *s, const input *in, pipe_memory *pipe, uint64_t start,
                       uint64_t end, error *err) {
     *s =
@@ -26,11 +33,14 @@ bool text_stream_open(text_stream *s, const input *in, pipe_memory *pipe, uint64
         buf_add(&s->pending, magic, got);
         s->offset = got;
     }
-    if (magic[0] == 0x1F && magic[1] == 0x8B)
-        s->gzip = allocate(sizeof *s->gzip);
-    else if (is_zstd(load32(magic)))
-        s->zstd = allocated(ZSTD_createDCtx());
+    choose_codec(s, magic);
     return true;
+}
+
+void text_stream_open_bytes(text_stream *s, const char *name, span bytes) {
+    *s = (text_stream){.name = name, .stored = {.memory = bytes.ptr, .size = bytes.len}};
+    if (bytes.len >= MAGIC_BYTES)
+        choose_codec(s, bytes.ptr);
 }
 
 void text_stream_close(text_stream *s) {

@@ -19,6 +19,9 @@ typedef struct {
 MUST_USE bool text_stream_open(text_stream *s, const input *in, pipe_memory *pipe, uint64_t start,
                                uint64_t end, error *err);
 
+/* Covers bytes in memory, which it borrows. `name` is what errors call them. */
+void text_stream_open_bytes(text_stream *s, const char *name, span bytes);
+
 /* Reads `len` bytes, or fewer at the end. Damage, or a cut-off member, is ERR_INPUT. */
 MUST_USE bool text_stream_read(text_stream *s, uint8_t *to, size_t len, size_t *got, error *err);
 void text_stream_close(text_stream *s);
