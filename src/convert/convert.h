@@ -31,10 +31,12 @@ typedef struct {
     bool requires_keys; /* a record without a usable value for a partition key is rejected */
 
     partition_options partitions;
+    bool takes_any_partitions; /* where `memory` would limit their number */
     bool jq_is_untrusted; /* it came over the network, so it runs in a child: see jq_program.h */
     const zone *timezone;
     const format *format;
     codec compression;
+    bool separates_rows; /* see format_options */
     uint64_t file_bytes; /* start another file past this size; 0 is the default */
 
     bool has_max_rejects; /* fail with ERR_INPUT past max_rejects */

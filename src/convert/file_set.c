@@ -28,7 +28,7 @@ typedef struct {
 
 struct file_set {
     file_set_options options;
-    buf header;
+    buf header, joint;
     atomic_bool needs_last_column, is_settled;
 
     pthread_mutex_t lock; /* over all below */
@@ -47,6 +47,8 @@ file_set *file_set_new(const file_set_options *options) {
     s->needs_last_column =
         !options->last_column_is_optional || options->encoding->schema->child_count == 1;
     options->format->header(options->encoding, &s->header);
+    if (options->format->joint)
+        options->format->joint(options->encoding, &s->joint);
     pthread_mutex_init(&s->lock, NULL);
     names_add(&s->partitions, SPAN(""));
     s->states = NEW(partition_state);
@@ -74,6 +76,7 @@ void file_set_free(file_set *s) {
     free(s->states);
     names_free(&s->partitions);
     buf_free(&s->header);
+    buf_free(&s->joint);
     file_close(&s->spare_footers);
     pthread_mutex_destroy(&s->lock);
     free(s);
@@ -87,7 +90,7 @@ bool file_set_partition(file_set *s, span folders, uint32_t *partition, error *e
     if (*partition == count)
         (void)PUSH(s->states, count);
     pthread_mutex_unlock(&s->lock);
-    return *partition <= limit ||
+    return *partition <= limit || s->options.takes_any_partitions ||
            fail(err, ERR_INPUT,
                 "the input has more than %s partitions: choose a key with fewer values, or raise "
                 "--memory",
@@ -159,6 +162,7 @@ block_place file_set_reserve(file_set *s, uint32_t partition, const block *b) {
     block_place place = {.file = s->states[partition].current,
                          .is_first = !s->states[partition].current};
     open_file *f = place.file = place.is_first ? add_file(s, partition) : place.file;
+    f->end += place.is_first ? 0 : s->joint.len;
     place.offset = f->end;
     *PUSH(f->blocks, f->block_count) = (placed_block){f->end, notes};
     f->end += b->bytes;
@@ -221,8 +225,9 @@ static bool write_footer(file_set *s, open_file *f, const file *out, error *err)
 
 bool file_set_write(file_set *s, block_place place, const block *b, error *err) {
     file out = {0};
+    span lead = place.is_first ? buf_span(&s->header) : b->rows ? buf_span(&s->joint) : (span){0};
     bool ok = open_staged(place.file, &out, err) &&
-              (!place.is_first || file_write(&out, buf_span(&s->header), 0, err)) &&
+              (!lead.len || file_write(&out, lead, place.offset - lead.len, err)) &&
               file_write_parts(&out, b->parts, b->part_count, place.offset, err) &&
               (!place.is_last || write_footer(s, place.file, &out, err));
     if (ok && b->bytes > 64 * KIB)

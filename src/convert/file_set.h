@@ -18,6 +18,7 @@ typedef struct {
     const char *prefix;
     const zone *timezone;
     bool has_time_folders;
+    bool takes_any_partitions; /* whatever memory they need */
 } file_set_options;
 
 /* Partition 0 is the staging folder itself. */

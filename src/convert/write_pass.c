@@ -28,7 +28,7 @@ static void output_init(output *o, const field *schema, const convert_options *o
     size_t share = options->memory / options->threads;
     size_t block_memory = MIN(share / 5, LARGEST_BLOCK);
     bool is_one_file = to->layout == LAYOUT_ONE_FILE;
-    *o = (output){.encoding = {schema, options->compression},
+    *o = (output){.encoding = {schema, options->compression, options->separates_rows},
                   .writers = NEW_ARRAY(row_writer *, threads),
                   .writer_count = threads};
     o->writing = (row_writer_options){
@@ -36,7 +36,7 @@ static void output_init(output *o, const field *schema, const convert_options *o
         .files = file_set_new(&(file_set_options){to, options->format, &o->encoding, file_bytes,
                                                   options->memory / 8, last_column_is_optional,
                                                   options->partitions.prefix, options->timezone,
-                                                  options->partitions.time != NULL}),
+                                                  options->partitions.time != NULL, options->takes_any_partitions}),
         .format = options->format,
         .encoding = &o->encoding,
         .scratch_folder = to->folder,

@@ -9,6 +9,7 @@
 typedef struct {
     const field *schema; /* with ids; outlives everything made from it */
     codec compression;
+    bool separates_rows; /* in the raw formats: with a line feed, and none after the last */
 } format_options;
 
 /* Encoded rows: in Parquet, a row group. It borrows from the encoder until its next call. */
@@ -43,6 +44,8 @@ typedef struct {
     encoder *(*new_encoder)(const format_options *options);
     /* Appends what comes before the first block. */
     void (*header)(const format_options *options, buf *out);
+    /* Appends what comes between two blocks; or NULL. */
+    void (*joint)(const format_options *options, buf *out);
     /* Appends what comes after the last block, at offset `end`. The file shows only the first
      * `columns` of the schema: Parquet can leave out a last column that turned out to be empty. */
     void (*footer)(const format_options *options, size_t columns, const placed_block *blocks,

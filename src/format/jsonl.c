@@ -10,12 +10,8 @@ static encoder *new_encoder(const format_options *options) {
     return line_encoder_new(options, write_line);
 }
 
-static void no_header(const format_options *options, buf *out) {
-    (void)options, (void)out;
-}
-
 const format format_jsonl = {.name = "jsonl",
                              .extension = ".jsonl",
                              .new_encoder = new_encoder,
-                             .header = no_header,
+                             .header = lines_no_header,
                              .footer = lines_footer};

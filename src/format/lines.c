@@ -47,6 +47,10 @@ encoder *line_encoder_new(const format_options *options, line_writer *write) {
     return &e->base;
 }
 
+void lines_no_header(const format_options *options, buf *out) {
+    (void)options, (void)out;
+}
+
 void lines_footer(const format_options *options, size_t columns, const placed_block *blocks,
                   size_t block_count, uint64_t end, buf *out) {
     (void)options, (void)columns, (void)blocks, (void)block_count, (void)end, (void)out;

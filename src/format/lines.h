@@ -9,6 +9,7 @@ typedef void line_writer(cursor *root, size_t row, buf *scratch, buf *out);
 
 encoder *line_encoder_new(const format_options *options, line_writer *write);
 
-/* A footer that adds nothing. */
+/* A header and a footer that add nothing. */
+void lines_no_header(const format_options *options, buf *out);
 void lines_footer(const format_options *options, size_t columns, const placed_block *blocks,
                   size_t block_count, uint64_t end, buf *out);

@@ -140,7 +140,9 @@ static void parse_objects(parser *ps, const record_text *record) {
 static void parse_whole(parser *ps, const record_text *record) {
     size_t first_row = ps->rows, rejects = ps->reject_count;
     uint64_t dropped_keys = ps->totals.dropped_keys;
-    if (ps->options.is_verbatim && !ps->options.tap_count)
+    if (UNLIKELY(ps->part->fault))
+        reject_for(ps, ps->part->fault->kind, "%s", ps->part->fault->reason);
+    else if (ps->options.is_verbatim && !ps->options.tap_count)
         column_reserve(&ps->batch.root, ++ps->rows);
     else
         parse_objects(ps, record);

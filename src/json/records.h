@@ -6,6 +6,11 @@
 #define MAX_RECORD_BYTES (64 * MIB)
 #define OVERSIZE_REASON "larger than the limit of 64 MB for a record"
 
+/* Why a record is to be rejected unread. */
+typedef struct record_fault {
+    const char *kind, *reason;
+} record_fault;
+
 /* Text that arrived on its own, as a stream's requests do. No record runs out of its part. */
 typedef struct {
     uint32_t offset, len; /* a NUL follows it */
@@ -13,6 +18,7 @@ typedef struct {
     uint32_t index;       /* these two say where in its log it is */
     uint64_t position;
     int64_t arrival; /* microseconds */
+    const record_fault *fault; /* under Firehose's rules; or NULL */
 } record_part;
 
 /* Whole records, valid or not, with only white space between them; in an array, commas too. */

@@ -1,0 +1,102 @@
+#include "stream/firehose/key_rules.h"
+
+#include <ctype.h>
+
+#include "base/memory.h"
+#include "convert/prefix.h"
+#include "json/escape.h"
+#include "json/path.h"
+
+static const char *skip_blanks(const char *p) {
+    return p + strspn(p, " \t\r\n");
+}
+
+/* Reads a bare or quoted name. NULL if there is none, or if it has escapes. */
+static const char *read_name(const char *p, span *name) {
+    bool is_quoted = *p == '"';
+    const char *start = p + is_quoted, *end = start;
+    while (is_quoted ? !strchr("\"\\", *end) : isalnum((uint8_t)*end) || *end == '_')
+        end++;
+    *name = (span){(const uint8_t *)start, (size_t)(end - start)};
+    return name->len && (!is_quoted || *end == '"') ? end + is_quoted : NULL;
+}
+
+/* Reads `NAME: PATH`, or `NAME` alone, and returns what follows; NULL if it is neither. */
+static const char *read_entry(const char *p, span *name, buf *path) {
+    if (!(p = read_name(skip_blanks(p), name)))
+        return NULL;
+    path->len = 0;
+    if (*(p = skip_blanks(p)) != ':') {
+        buf_printf(path, ".\"%.*s\"", SPAN_ARG(*name));
+        return p;
+    }
+    p = skip_blanks(p + 1);
+    for (bool in_quotes = false; *p && (in_quotes || (*p != ',' && *p != '}')); p++) {
+        in_quotes ^= *p == '"';
+        buf_add_byte(path, (uint8_t)*p);
+    }
+    json_path steps;
+    bool is_path = path_from_jq(buf_text(path), &steps);
+    free(steps.steps);
+    return is_path ? p : NULL;
+}
+
+/* The key's path, if the query is an object of nothing but paths; or NULL. */
+static char *plain_path(const char *query, const char *key) {
+    const char *p = skip_blanks(query);
+    if (*p != '{')
+        return NULL;
+    char *found = NULL;
+    buf path = {0};
+    do {
+        span name;
+        p = read_entry(p + 1, &name, &path);
+        if (p && span_equal(name, span_of(key))) {
+            free(found);
+            found = text_copy(buf_text(&path));
+        }
+    } while (p && *p == ',');
+    buf_free(&path);
+    if (p && *p == '}' && !*skip_blanks(p + 1))
+        return found;
+    free(found);
+    return NULL;
+}
+
+static char *rule_for(const char *query, const char *key) {
+    char *path = plain_path(query, key);
+    buf rule = {0};
+    if (path) {
+        buf_printf(&rule, "%s=%s", key, path);
+    } else {
+        /* The line feed ends any comment. */
+        buf_printf(&rule, "%s=(%s\n)|.", key, query);
+        json_add_string(&rule, span_of(key));
+    }
+    char *text = text_from_span(buf_span(&rule));
+    buf_free(&rule);
+    free(path);
+    return text;
+}
+
+bool key_rules_make(const char *query, const char *prefix, key_rules *out, error *err) {
+    *out = (key_rules){0};
+    prefix_uses uses;
+    bool ok = prefix_check(prefix, &uses, err);
+    for (size_t i = 0; ok && query && i < uses.key_count; i++) {
+        const char *key = uses.keys[i];
+        ok = (!strpbrk(key, ":=") && *key != ' ' && key[strlen(key) - 1] != ' ') ||
+             fail(err, ERR_USAGE,
+                  "the partition key \"%s\" has a colon, an equals sign or a space at its end", key);
+        *PUSH(out->by, out->count) = rule_for(query, key);
+    }
+    prefix_uses_free(&uses);
+    return ok;
+}
+
+void key_rules_free(key_rules *rules) {
+    for (size_t i = 0; i < rules->count; i++)
+        free(rules->by[i]);
+    free(rules->by);
+    *rules = (key_rules){0};
+}

@@ -1,0 +1,15 @@
+/* object_key.h: the keys that Firehose gives its objects. */
+#pragma once
+
+#include "catalog/streams.h"
+#include "convert/prefix.h"
+#include "stream/firehose/config.h"
+
+/* Makes a new key each time. With an error type in `values` it is that of error output. `extension`
+ * is the format's own. The caller frees it. */
+char *object_key_new(const stream_def *stream, const firehose_destination *to,
+                     const prefix_values *values, const char *extension);
+
+/* The bucket's location, followed by as much of the prefix as is the same for every object. The
+ * caller frees it. */
+char *object_location_start(const firehose_destination *to);

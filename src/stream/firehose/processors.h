@@ -1,0 +1,26 @@
+/* processors.h: what a Firehose stream does to its records before they are partitioned and written:
+ * decompression, extraction of log messages, and de-aggregation. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "format/codec.h"
+#include "json/records.h"
+#include "stream/firehose/config.h"
+#include "stream/log_source.h"
+
+/* The kinds of the rejects that they make, whose records are as they arrived. */
+#define KIND_DECOMPRESSION "decompression"
+#define KIND_ENVELOPE "envelope"
+
+typedef struct {
+    const firehose_config *config;
+    const record_fault *fault; /* given to every record that passes them; or NULL */
+    atomic_uint_fast64_t dropped; /* records that turned out to hold nothing */
+} processors;
+
+/* False if there is nothing to do. `p` must outlive the filter. */
+bool processors_as_filter(processors *p, chunk_filter *out);
+
+/* For a stream that decompresses: appends a record that the processors turn into `processed`. */
+void processors_undo(const firehose_config *config, span processed, compressor *gzip, buf *out);
