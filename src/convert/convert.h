@@ -31,6 +31,7 @@ typedef struct {
     bool requires_keys; /* a record without a usable value for a partition key is rejected */
 
     partition_options partitions;
+    size_t key_room; /* the longest value of a key that is usable, once escaped; 0 for any */
     bool takes_any_partitions; /* where `memory` would limit their number */
     bool jq_is_untrusted; /* it came over the network, so it runs in a child: see jq_program.h */
     const zone *timezone;

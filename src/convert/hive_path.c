@@ -32,14 +32,17 @@ void hive_add_folder(buf *out, const char *name, span value) {
     buf_add_byte(out, '/');
 }
 
-bool hive_can_hold(const field *key, span text) {
+bool hive_can_hold(const field *key, span text, size_t room) {
     if (text.len == 0 || text.len > NAME_MAX)
         return false;
-    if (3 * (strlen(key->name) + text.len) < NAME_MAX)
+    if (3 * (strlen(key->name) + text.len) < NAME_MAX && (!room || 3 * text.len <= room))
         return true;
     buf folder = {0};
     hive_add_folder(&folder, key->name, text);
     bool fits = folder.len - 1 <= NAME_MAX;
+    folder.len = 0;
+    add_escaped(&folder, text, looks_null(text));
+    fits &= !room || folder.len <= room;
     buf_free(&folder);
     return fits;
 }

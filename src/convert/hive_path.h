@@ -10,8 +10,9 @@
  * never read back as NULL. */
 void hive_add_folder(buf *out, const char *name, span value);
 
-/* Whether the text can name a folder: it is neither empty nor too long. */
-bool hive_can_hold(const field *key, span text);
+/* Whether the text can name a folder: it is neither empty nor too long. With `room` above 0, it
+ * also takes no more than that once escaped. */
+bool hive_can_hold(const field *key, span text, size_t room);
 
 /* Appends the text that a name or value stands for. */
 void hive_unescape(span escaped, buf *out);

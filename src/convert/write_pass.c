@@ -33,10 +33,10 @@ static void output_init(output *o, const field *schema, const convert_options *o
                   .writer_count = threads};
     o->writing = (row_writer_options){
         .crew = &o->crew,
-        .files = file_set_new(&(file_set_options){to, options->format, &o->encoding, file_bytes,
-                                                  options->memory / 8, last_column_is_optional,
-                                                  options->partitions.prefix, options->timezone,
-                                                  options->partitions.time != NULL, options->takes_any_partitions}),
+        .files = file_set_new(&(file_set_options){
+            to, options->format, &o->encoding, file_bytes, options->memory / 8,
+            last_column_is_optional, options->partitions.prefix, options->timezone,
+            options->partitions.time != NULL, options->takes_any_partitions}),
         .format = options->format,
         .encoding = &o->encoding,
         .scratch_folder = to->folder,
@@ -197,9 +197,11 @@ static bool end_task(void *context, uint64_t task, error *err) {
     return reject_flush(&w->rejects, err) && row_writer_end_task(w->writer, task, err);
 }
 
-static bool make_taps(const layout *l, parser_tap *taps, error *err) {
+static bool make_taps(const layout *l, const convert_options *options, parser_tap *taps,
+                      error *err) {
     for (size_t i = 0; i < l->key_count; i++) {
         taps[i] = l->keys[i].tap;
+        taps[i].room = options->key_room;
         if (!l->keys[i].program)
             continue;
         taps[i].compute = jq_program_run;
@@ -222,7 +224,7 @@ static void convert_tasks(void *context, size_t index) {
         .writer = pass->output.writers[index],
         .rejects = {.log = &pass->rejects}};
     error err;
-    bool ok = make_taps(l, w.taps, &err);
+    bool ok = make_taps(l, options, w.taps, &err);
     if (ok) {
         w.parser = parser_new(&(parser_options){.schema = &l->batches,
                                                 .taps = w.taps,
@@ -268,8 +270,8 @@ bool write_records(source *from, const layout *l, bool is_guess, const convert_o
     tally_init(&pass.tally, l);
     run_on_threads(threads, convert_tasks, &pass);
 
-    bool ok =
-        output_finish(&pass.output, result, err) && reject_log_save(&pass.rejects, result, err);
+    bool ok = output_finish(&pass.output, result, err) &&
+              (to->is_fleeting || reject_log_save(&pass.rejects, result, err));
     if (!ok && err->code == ERR_CONFLICT) {
         error cause;
         if (!file_set_discard(pass.output.writing.files, &cause))

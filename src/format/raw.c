@@ -102,7 +102,8 @@ static void set_big_endian(uint8_t *to, size_t value) {
     memcpy(to, &swapped, sizeof swapped);
 }
 
-/* Each chunk follows its compressed length, and in Hadoop's framing its plain length before that. */
+/* Each chunk follows its compressed length, and in Hadoop's framing its plain length before that.
+ */
 static void pack_snappy(raw_tools *tools, span text, bool has_plain_len, buf *out) {
     size_t head = has_plain_len ? 8 : 4;
     tools->snappy.codec = CODEC_SNAPPY;

@@ -22,7 +22,8 @@ typedef struct {
     span (*compute)(void *context, span record);
     void *context;
     /* If set, a string that it refuses does not fit the column. */
-    bool (*accepts)(const field *column, span text);
+    bool (*accepts)(const field *column, span text, size_t room);
+    size_t room;
 } parser_tap;
 
 typedef struct {

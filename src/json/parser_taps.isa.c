@@ -34,7 +34,7 @@ static const uint8_t *locate(parser *ps, const plan_tap *t, span record) {
 static void check_text(parser *ps, const plan_tap *t, const uint8_t *value, size_t row) {
     column *c = t->target->column;
     if (t->tap->accepts && c->present[row] &&
-        !t->tap->accepts(c->type, ((const span *)c->values)[c->count - 1])) {
+        !t->tap->accepts(c->type, ((const span *)c->values)[c->count - 1], t->tap->room)) {
         column_roll_back(c, row, row + 1);
         parser_add_misfit(ps, value);
     }

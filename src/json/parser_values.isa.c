@@ -36,7 +36,9 @@ static bool reshape_for_openx(parser *ps, plan_node *n, const uint8_t *p, size_t
     n->column->present[slot] = 1;
     for (json_cursor c = cursor_open(p); cursor_next(&c) && c.index < type->child_count;) {
         plan_node *child = plan_find(&ps->plan, n, field_key(&type->children[c.index]));
-        ISA(parse_any_value)(ps, child, c.value, slot);
+        /* Two fields may have been mapped to one key. */
+        if (!child->column->present[slot])
+            ISA(parse_any_value)(ps, child, c.value, slot);
         c.value = skip_value(c.value, 0);
     }
     return true;

@@ -17,7 +17,7 @@ typedef struct {
     bool in_array;        /* as below */
     uint32_t index;       /* these two say where in its log it is */
     uint64_t position;
-    int64_t arrival; /* microseconds */
+    int64_t arrival;           /* microseconds */
     const record_fault *fault; /* under Firehose's rules; or NULL */
 } record_part;
 

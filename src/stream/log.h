@@ -92,9 +92,10 @@ MUST_USE bool log_view_align(const log_view *v, uint64_t position, uint64_t *out
 typedef struct {
     uint32_t offset, len; /* in the `bytes` that it was read into */
     frame_kind kind;
-    uint32_t index;    /* within its frame */
-    uint64_t position; /* of its frame */
-    int64_t arrival;   /* microseconds */
+    uint32_t index;                   /* within its frame */
+    uint64_t position;                /* of its frame */
+    int64_t arrival;                  /* microseconds */
+    const struct record_fault *fault; /* for a filter to set: see log_source.h */
 } log_record;
 
 /* A zeroed one is empty. All of `bytes` between records is NUL, one byte at least after each. */

@@ -24,6 +24,7 @@ typedef struct {
     source_reader base;
     log_source *source;
     void *filter_state;
+    bool filter_has_more;
     uint64_t position, task_end;
     log_chunk chunk;
     record_part *parts;
@@ -71,7 +72,8 @@ static record_text describe_chunk(log_reader *r) {
                               .len = from->len,
                               .index = from->index,
                               .position = from->position,
-                              .arrival = from->arrival};
+                              .arrival = from->arrival,
+                              .fault = from->fault};
         part->in_array = from->kind == FRAME_TEXT && open_array(part_text(&whole, part));
         whole.len = (size_t)from->offset + from->len + 1;
     }
@@ -82,11 +84,12 @@ static bool next_piece(source_reader *base, const piece **out, error *err) {
     log_reader *r = (log_reader *)base;
     log_source *s = r->source;
     *out = NULL;
-    while (!*out && r->position < r->task_end) {
+    while (!*out && (r->filter_has_more || r->position < r->task_end)) {
         uint64_t start = r->position;
-        if (!log_view_read(s->log, &r->position, r->task_end, PIECE_BYTES, &r->chunk, err) ||
-            (s->filter.apply && !s->filter.apply(r->filter_state, &r->chunk, err)))
+        if (!r->filter_has_more &&
+            !log_view_read(s->log, &r->position, r->task_end, PIECE_BYTES, &r->chunk, err))
             return false;
+        r->filter_has_more = s->filter.apply && s->filter.apply(r->filter_state, &r->chunk);
         r->current = (piece){.records = describe_chunk(r), .at = {.offset = start}};
         s->stored_read += r->position - start;
         s->text_read += r->current.records.len;

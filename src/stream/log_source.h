@@ -8,8 +8,9 @@
 /* Changes a chunk's records before they are parsed, or looks at them. Each thread has its own. */
 typedef struct {
     void *(*open)(void *context);
-    /* It keeps to log_chunk's layout. */
-    bool (*apply)(void *state, log_chunk *chunk, error *err);
+    /* It keeps to log_chunk's layout, and may give a record a fault. True if it has more records
+     * to make of the chunk: it is then called again before the next is read. */
+    bool (*apply)(void *state, log_chunk *chunk);
     void (*close)(void *state);
     void *context;
 } chunk_filter;

@@ -109,7 +109,7 @@ static void unpack(log_chunk *chunk, frame_header *f) {
     for (uint32_t i = 0; i < f->record_count; i++) {
         uint32_t len = load32(frame_lengths(f) + i * sizeof len);
         chunk->records[chunk->record_count++] =
-            (log_record){offset, len, (frame_kind)f->kind, i, f->position, f->arrival};
+            (log_record){offset, len, (frame_kind)f->kind, i, f->position, f->arrival, NULL};
         offset += len + 1;
     }
     memset(f, 0, (size_t)(frame_records(f) - (const uint8_t *)f));

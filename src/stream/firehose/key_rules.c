@@ -85,9 +85,10 @@ bool key_rules_make(const char *query, const char *prefix, key_rules *out, error
     bool ok = prefix_check(prefix, &uses, err);
     for (size_t i = 0; ok && query && i < uses.key_count; i++) {
         const char *key = uses.keys[i];
-        ok = (!strpbrk(key, ":=") && *key != ' ' && key[strlen(key) - 1] != ' ') ||
-             fail(err, ERR_USAGE,
-                  "the partition key \"%s\" has a colon, an equals sign or a space at its end", key);
+        ok =
+            (!strpbrk(key, ":=") && *key != ' ' && key[strlen(key) - 1] != ' ') ||
+            fail(err, ERR_USAGE,
+                 "the partition key \"%s\" has a colon, an equals sign or a space at its end", key);
         *PUSH(out->by, out->count) = rule_for(query, key);
     }
     prefix_uses_free(&uses);

@@ -3,9 +3,9 @@
 #include <libdeflate.h>
 
 #include "base/memory.h"
+#include "stream/firehose/envelope.h"
 #include "json/escape.h"
 #include "json/framing.h"
-#include "stream/firehose/envelope.h"
 
 #define MAX_DECOMPRESSED_BYTES (16 * MIB)
 /* A chunk can grow a thousandfold, so it is handed on in pieces of about this size. */

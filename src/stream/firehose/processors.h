@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 
 #include "format/codec.h"
-#include "json/records.h"
 #include "stream/firehose/config.h"
 #include "stream/log_source.h"
+#include "json/records.h"
 
 /* The kinds of the rejects that they make, whose records are as they arrived. */
 #define KIND_DECOMPRESSION "decompression"
@@ -15,7 +15,7 @@
 
 typedef struct {
     const firehose_config *config;
-    const record_fault *fault; /* given to every record that passes them; or NULL */
+    const record_fault *fault;    /* given to every record that passes them; or NULL */
     atomic_uint_fast64_t dropped; /* records that turned out to hold nothing */
 } processors;
 
