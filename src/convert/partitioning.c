@@ -6,8 +6,6 @@
 #include "schema/text.h"
 #include "json/path.h"
 
-enum { MAX_KEY_NAME_BYTES = 64 };
-
 const char *const time_folder_names[4] = {"year", "month", "day", "hour"};
 
 static char *trimmed(const char *start, size_t len) {

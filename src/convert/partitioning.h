@@ -21,7 +21,7 @@ typedef struct {
 /* Checks the options' syntax, types and jq programs. Errors are ERR_USAGE. */
 MUST_USE bool partition_options_check(const partition_options *options, error *err);
 
-enum { MAX_PARTITION_RULES = 10 };
+enum { MAX_PARTITION_RULES = 10, MAX_KEY_NAME_BYTES = 64 };
 
 typedef enum { UNIT_NONE, UNIT_MONTH, UNIT_DAY, UNIT_HOUR } time_unit;
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "convert/prefix.h"
 #include "stream/firehose/config_shapes.h"
+#include "stream/firehose/key_rules.h"
 
 #define BUCKET_ARN "arn:aws:s3:::"
 #define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -48,7 +49,7 @@ static bool read_bucket(const char *arn, const char **bucket, error *err) {
 
 static bool check_prefix(const firehose_destination *d, bool has_keys, error *err) {
     prefix_uses uses;
-    bool ok = prefix_check(d->prefix, &uses, err);
+    bool ok = prefix_check(d->prefix, &uses, err) && key_names_check(&uses, err);
     if (ok && uses.has_error_type)
         ok = fail(err, ERR_USAGE, "only ErrorOutputPrefix can have !{firehose:error-output-type}");
     if (ok && uses.has_expression && !*d->error_prefix)

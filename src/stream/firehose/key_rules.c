@@ -3,7 +3,6 @@
 #include <ctype.h>
 
 #include "base/memory.h"
-#include "convert/prefix.h"
 #include "json/escape.h"
 #include "json/path.h"
 
@@ -79,18 +78,30 @@ static char *rule_for(const char *query, const char *key) {
     return text;
 }
 
+bool key_names_check(const prefix_uses *uses, error *err) {
+    for (size_t i = 0; i < uses->key_count; i++) {
+        const char *key = uses->keys[i];
+        size_t len = strlen(key);
+        if (len > MAX_KEY_NAME_BYTES || strpbrk(key, ":=") || *key == ' ' || key[len - 1] == ' ')
+            return fail(err, ERR_USAGE,
+                        "the partition key \"%s\" must have at most %d bytes, no : or =, and no "
+                        "space at either end",
+                        key, MAX_KEY_NAME_BYTES);
+        for (size_t other = 0; other <= i; other++) {
+            const char *name = other < i ? uses->keys[other] : EXTRA_COLUMN;
+            if (span_equal_fold(span_of(key), span_of(name)))
+                return fail(err, ERR_USAGE, "the partition key %s clashes with %s", key, name);
+        }
+    }
+    return true;
+}
+
 bool key_rules_make(const char *query, const char *prefix, key_rules *out, error *err) {
     *out = (key_rules){0};
     prefix_uses uses;
     bool ok = prefix_check(prefix, &uses, err);
-    for (size_t i = 0; ok && query && i < uses.key_count; i++) {
-        const char *key = uses.keys[i];
-        ok =
-            (!strpbrk(key, ":=") && *key != ' ' && key[strlen(key) - 1] != ' ') ||
-            fail(err, ERR_USAGE,
-                 "the partition key \"%s\" has a colon, an equals sign or a space at its end", key);
-        *PUSH(out->by, out->count) = rule_for(query, key);
-    }
+    for (size_t i = 0; ok && i < uses.key_count; i++)
+        *PUSH(out->by, out->count) = rule_for(query, uses.keys[i]);
     prefix_uses_free(&uses);
     return ok;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convert/partitioning.h"
+#include "convert/prefix.h"
 
 /* A zeroed one is safe to free. */
 typedef struct {
@@ -9,7 +10,10 @@ typedef struct {
     size_t count;
 } key_rules;
 
-/* `query` may be NULL. A key that the engine cannot take is ERR_USAGE. Free the rules, whatever the
+/* Refuses, as ERR_USAGE, a name that no rule can have. */
+MUST_USE bool key_names_check(const prefix_uses *uses, error *err);
+
+/* The prefix is checked, and has keys only if there is a query. Free the rules, whatever the
  * result. */
 MUST_USE bool key_rules_make(const char *query, const char *prefix, key_rules *out, error *err);
 void key_rules_free(key_rules *rules);
