@@ -41,6 +41,9 @@ MUST_USE bool hub_delete_stream(hub *h, const char *name, error *err);
 MUST_USE bool hub_append(hub *h, const char *stream, const log_entry *entry, append_done done,
                          void *context);
 
+/* Never blocks. False if there is no such stream. */
+MUST_USE bool hub_stream_kind(hub *h, const char *stream, stream_kind *out);
+
 /* Seals and delivers all that has been acknowledged, of one stream or with NULL of all. */
 MUST_USE bool hub_flush(hub *h, const char *stream, error *err);
 

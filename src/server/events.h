@@ -1,0 +1,14 @@
+/* events.h: the server's log, a JSON object a line on standard error. No request's text, and no
+ * secret, may go into it. Any thread may call these. */
+#pragma once
+
+#include "base/buf.h"
+
+typedef enum { LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR } event_level;
+
+/* `stream` may be NULL. */
+PRINTF(4)
+void event_log(event_level level, const char *event, const char *stream, const char *pattern, ...);
+
+/* Appends a message as a JSON string, which is valid even if the message is not UTF-8. */
+void json_add_message(buf *out, const char *text);

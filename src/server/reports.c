@@ -1,0 +1,107 @@
+#include <inttypes.h>
+
+#include "base/calendar.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "server/state.h"
+
+/* It needs no key, so it names no stream and no cause. */
+void report_health(server *s, lake *l, http_request *r, void *context) {
+    (void)l, (void)context;
+    size_t count, stopped = 0, troubled = 0;
+    stream_report *streams = hub_report(s->hub, &count);
+    for (size_t i = 0; i < count; i++) {
+        stopped += streams[i].log.failure.code != ERR_NONE;
+        troubled += streams[i].problem.code != ERR_NONE;
+    }
+    free(streams);
+    if (stopped)
+        reply_error(r, 503, "a stream has stopped: the server's log and `weir status` say why");
+    else
+        reply_status(r, troubled ? "degraded" : "ok");
+}
+
+enum { STREAM_METRICS = 14 };
+
+typedef struct {
+    struct {
+        const char *name, *help;
+        uint64_t value;
+    } items[STREAM_METRICS];
+} stream_metrics;
+
+static stream_metrics metrics_of(const stream_report *s, int64_t now) {
+    const stream_ledger *ledger = &s->ledger;
+    uint64_t accepted = MAX(s->log.synced, ledger->sealed_bytes);
+    int64_t waited = s->oldest_pending ? MAX(now - s->oldest_pending, 0) : 0;
+    return (stream_metrics){{
+        {"requests_total", "Requests stored since the server started", s->log.frames},
+        {"accepted_bytes_total", "Bytes of log that are durable", accepted},
+        {"sealed_bytes_total", "Bytes of log that are committed as files", ledger->sealed_bytes},
+        {"pending_bytes", "Bytes of log not yet sealed", accepted - ledger->sealed_bytes},
+        {"pending_age_seconds", "How long the oldest of them has waited",
+         (uint64_t)(waited / MICROS_PER_SECOND)},
+        {"records_total", "Records sealed", ledger->records},
+        {"replayed_total", "Rejected records that were fed in again", ledger->replayed},
+        {"landed_total", "Records that became rows", ledger->landed},
+        {"rejected_total", "Records that were set aside", ledger->rejected},
+        {"dropped_total", "Records that the stream's rules leave out", ledger->dropped},
+        {"dropped_keys_total", "Keys that Firehose's rules left out of rows", ledger->dropped_keys},
+        {"out_of_range_total", "Rows outside the table's projection", ledger->out_of_range},
+        {"stopped", "1 if the stream takes no more records", s->log.failure.code != ERR_NONE},
+        {"failing", "1 if it cannot accept, seal or deliver", s->problem.code != ERR_NONE},
+    }};
+}
+
+static void add_heading(buf *out, const char *prefix, const char *name, const char *help) {
+    buf_printf(out, "# HELP %s%s %s.\n# TYPE %s%s %s\n", prefix, name, help, prefix, name,
+               strstr(name, "_total") ? "counter" : "gauge");
+}
+
+static void add_label(buf *out, const char *name, const char *value) {
+    buf_printf(out, "{%s=\"", name);
+    for (; *value; value++) {
+        if (strchr("\\\"\n", *value))
+            buf_add_byte(out, '\\');
+        buf_add_byte(out, *value == '\n' ? 'n' : (uint8_t)*value);
+    }
+    buf_add_text(out, "\"}");
+}
+
+static void add_streams(buf *out, hub *h) {
+    size_t count;
+    stream_report *streams = hub_report(h, &count);
+    int64_t now = clock_now();
+    for (size_t m = 0; m < STREAM_METRICS; m++) {
+        for (size_t i = 0; i < count; i++) {
+            stream_metrics all = metrics_of(&streams[i], now);
+            if (i == 0)
+                add_heading(out, "weir_stream_", all.items[m].name, all.items[m].help);
+            buf_printf(out, "weir_stream_%s", all.items[m].name);
+            add_label(out, "stream", streams[i].name);
+            buf_printf(out, " %" PRIu64 "\n", all.items[m].value);
+        }
+    }
+    free(streams);
+}
+
+static void add_gauge(buf *out, const char *name, const char *help, size_t value) {
+    add_heading(out, "weir_http_", name, help);
+    buf_printf(out, "weir_http_%s %zu\n", name, value);
+}
+
+void report_metrics(server *s, lake *l, http_request *r, void *context) {
+    (void)l, (void)context;
+    buf out = {0};
+    add_gauge(&out, "connections", "Open connections", s->network_counts.connections);
+    add_gauge(&out, "body_bytes", "Memory held by request bodies", body_pool_used(s->bodies));
+    add_heading(&out, "weir_http_", "replies_total", "Replies by status");
+    for (unsigned status = 0; status < STATUS_COUNT; status++) {
+        uint64_t count = s->network_counts.replies[status];
+        if (count)
+            buf_printf(&out, "weir_http_replies_total{code=\"%u\"} %" PRIu64 "\n", status, count);
+    }
+    add_streams(&out, s->hub);
+    http_reply(r, 200, "text/plain; version=0.0.4; charset=utf-8", buf_span(&out));
+    buf_free(&out);
+}

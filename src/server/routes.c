@@ -1,0 +1,138 @@
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "server/aws/api.h"
+#include "server/events.h"
+#include "server/state.h"
+
+void reply_status(http_request *r, const char *status) {
+    char body[64];
+    snprintf(body, sizeof body, "{\"status\":\"%s\"}\n", status);
+    http_reply(r, 200, "application/json", span_of(body));
+}
+
+void reply_error(http_request *r, unsigned status, const char *pattern, ...) {
+    char message[2048];
+    va_list args;
+    va_start(args, pattern);
+    vsnprintf(message, sizeof message, pattern, args);
+    va_end(args);
+    buf body = {0};
+    buf_add_text(&body, "{\"error\":");
+    json_add_message(&body, message);
+    buf_add_text(&body, "}\n");
+    http_reply(r, status, "application/json", buf_span(&body));
+    buf_free(&body);
+}
+
+static void flush(server *s, lake *l, http_request *r, void *context) {
+    (void)l, (void)context;
+    stream_name name = route_stream(r);
+    error err;
+    if (hub_flush(s->hub, *name.text ? name.text : NULL, &err))
+        reply_status(r, "delivered");
+    else
+        reply_error(r, err.code == ERR_NOT_FOUND ? 404 : 503, "%s", err.text);
+}
+
+typedef struct {
+    const char *method, *path; /* a path that ends in a slash is followed by a stream's name */
+    unsigned needs;
+    lane lane;
+    deferred_work work; /* NULL for ingestion, which has no lane */
+} route;
+
+static const route routes[] = {
+    {"POST", "/streams/", MAY_INGEST},
+    {"POST", "/flush/", MAY_ADMINISTER, LANE_FLUSHES, flush},
+    {"POST", "/flush", MAY_ADMINISTER, LANE_FLUSHES, flush},
+    {"GET", "/health", 0, LANE_REPORTS, report_health},
+    {"GET", "/metrics", MAY_READ, LANE_REPORTS, report_metrics},
+};
+
+static span path_of(const http_request *r) {
+    return (span){(const uint8_t *)http_target(r), strcspn(http_target(r), "?")};
+}
+
+static bool names_stream(const route *to) {
+    return to->path[strlen(to->path) - 1] == '/';
+}
+
+static const route *find_route(const http_request *r) {
+    span path = path_of(r);
+    for (const route *to = routes; to < routes + COUNT(routes); to++)
+        if ((names_stream(to) ? span_starts_with : span_equal)(path, span_of(to->path)))
+            return to;
+    return NULL;
+}
+
+stream_name route_stream(const http_request *r) {
+    stream_name name = {0};
+    span path = path_of(r);
+    size_t start = strlen(find_route(r)->path);
+    memcpy(name.text, path.ptr + start, MIN(path.len - start, sizeof name.text - 1));
+    return name;
+}
+
+static bool is_for_aws(const http_request *r) {
+    return http_header(r, "X-Amz-Target");
+}
+
+static bool takes_method(const route *to, const char *method) {
+    return !strcmp(strcmp(method, "HEAD") ? method : "GET", to->method);
+}
+
+void routes_admit(void *context, http_request *r) {
+    /* A signature covers the body, so it cannot be checked yet. */
+    if (is_for_aws(r))
+        return;
+    const route *to = find_route(r);
+    unsigned permissions = to && to->needs ? bearer_permissions(context, r) : 0;
+    error err;
+    if (!to) {
+        reply_error(r, 404, "no such path: records go to POST /streams/NAME");
+    } else if (!takes_method(to, http_method(r))) {
+        http_add_header(r, "Allow", to->method);
+        reply_error(r, 405, "this path takes %s", to->method);
+    } else if (to->needs && !permissions) {
+        http_add_header(r, "WWW-Authenticate", "Bearer");
+        reply_error(r, 401, "%s: send `Authorization: Bearer ID:SECRET`, as in WEIR_TOKEN",
+                    http_header(r, "Authorization") ? "wrong key" : "no key");
+    } else if (to->needs & ~permissions) {
+        reply_error(r, 403, "this needs %s key",
+                    to->needs == MAY_INGEST ? "an ingest or admin"
+                    : to->needs == MAY_READ ? "a read or admin"
+                                            : "an admin");
+    } else if (names_stream(to) && !stream_name_check(route_stream(r).text, &err)) {
+        reply_error(r, 400, "%s", err.text);
+    } else if (!to->work) {
+        ingest_admit(r);
+    }
+}
+
+void routes_refuse(http_request *r, unsigned status, const char *reason) {
+    if (!is_for_aws(r)) {
+        reply_error(r, status, "%s", reason);
+        return;
+    }
+    buf body = {0};
+    buf_printf(&body, "{\"__type\":\"%s\",\"message\":",
+               status == 503 ? "ServiceUnavailableException" : "ValidationException");
+    json_add_message(&body, reason);
+    buf_add_byte(&body, '}');
+    http_reply(r, status, "application/x-amz-json-1.1", buf_span(&body));
+    buf_free(&body);
+}
+
+void routes_handle(void *context, http_request *r) {
+    server *s = context;
+    if (is_for_aws(r)) {
+        aws_handle(s, r);
+        return;
+    }
+    const route *to = find_route(r);
+    if (to->work)
+        worker_add(s->lanes[to->lane], r, to->work, NULL);
+    else
+        ingest_handle(s, r);
+}

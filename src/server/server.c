@@ -1,0 +1,242 @@
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/threads.h"
+#include "base/units.h"
+#include "server/address.h"
+#include "server/client.h"
+#include "server/endpoint.h"
+#include "server/events.h"
+#include "server/state.h"
+
+enum {
+    STOP_SECONDS = 8, /* container runtimes kill after 10 */
+    LOCAL_CONNECTIONS = 32,
+    MAX_LOOPS = 16,
+};
+
+hub *server_hub(server *s) {
+    return s->hub;
+}
+
+void server_defer(server *s, http_request *r, deferred_work work, void *context) {
+    worker_add(s->lanes[LANE_DEFINITIONS], r, work, context);
+}
+
+#define SETTING(flags, declared, name) ((flags)->name ? (flags)->name : (declared)->name)
+
+static server_options settle(const server_options *flags, const config *declared) {
+    convert_options resources = {.threads = SETTING(flags, declared, threads),
+                                 .memory = SETTING(flags, declared, memory)};
+    convert_options_settle(&resources);
+    const char *listen = SETTING(flags, declared, listen);
+    return (server_options){.listen = listen ? listen : DEFAULT_LISTEN,
+                            .tls_cert = SETTING(flags, declared, tls_cert),
+                            .tls_key = SETTING(flags, declared, tls_key),
+                            .local_buckets = SETTING(flags, declared, local_buckets),
+                            .threads = resources.threads,
+                            .memory = resources.memory};
+}
+
+static bool same_text(const char *a, const char *b) {
+    return a && b ? !strcmp(a, b) : a == b;
+}
+
+static bool needs_restart(const server_options *flags, const config *old, const config *fresh) {
+    server_options a = settle(flags, old), b = settle(flags, fresh);
+    return !same_text(a.listen, b.listen) || !same_text(a.tls_cert, b.tls_cert) ||
+           !same_text(a.tls_key, b.tls_key) || !same_text(a.local_buckets, b.local_buckets) ||
+           a.threads != b.threads || a.memory != b.memory;
+}
+
+static void reload(server *s, lake *l, http_request *r, void *context) {
+    (void)r, (void)context;
+    config fresh;
+    error err;
+    bool ok = config_load(s->flags->config, CONFIG_WHOLE, &fresh, &err);
+    /* A file that is being replaced must not take every key with it. */
+    if (ok && !fresh.path && s->config.path)
+        ok = fail(&err, ERR_NOT_FOUND, "%s is gone", s->config.path);
+    ok = ok && config_check(l, &fresh, &err);
+    if (ok) {
+        config_use_stores(&fresh);
+        ok = config_apply(l, s->hub, &fresh, &err);
+    }
+    if (!ok) {
+        config_use_stores(&s->config);
+        event_log(LEVEL_ERROR, "reload", NULL, "keeping the old settings: %s", err.text);
+        config_free(&fresh);
+        return;
+    }
+    config old = s->config;
+    pthread_mutex_lock(&s->config_lock);
+    s->config = fresh;
+    pthread_mutex_unlock(&s->config_lock);
+    if (needs_restart(s->flags, &old, &fresh))
+        event_log(LEVEL_WARNING, "reload", NULL,
+                  "read %s; listen, TLS, local-buckets, threads and memory change at a restart",
+                  fresh.path);
+    else
+        event_log(LEVEL_INFO, "reload", NULL, "read %s", fresh.path ? fresh.path : "no file");
+    config_free(&old);
+}
+
+static void log_hub_event(bool is_error, const char *stream, const char *text) {
+    event_log(is_error ? LEVEL_ERROR : LEVEL_INFO, "stream", stream, "%s", text);
+}
+
+/* Connections get half of the descriptors, and logs and files the rest. */
+static size_t descriptors_for_connections(void) {
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    getrlimit(RLIMIT_NOFILE, &files);
+    return files.rlim_cur / 2;
+}
+
+static bool read_certificate(server *s, const server_options *o, error *err) {
+    if (!o->tls_cert != !o->tls_key)
+        return fail(err, ERR_USAGE, "--tls-cert and --tls-key go together");
+    return !o->tls_cert || (file_read_whole(o->tls_cert, &s->tls_cert, err) &&
+                            file_read_whole(o->tls_key, &s->tls_key, err));
+}
+
+static bool open_streams(server *s, const server_options *o, size_t memory, error *err) {
+    if (!lake_open(&s->lake, s->flags->lake, LAKE_CREATE, err))
+        return false;
+    if (client_finds_server(s->lake.folder))
+        return fail(err, ERR_CONFLICT, "another server is running on %s", s->lake.folder);
+    if (o->local_buckets && !lake_set_local_buckets(&s->lake, o->local_buckets, err))
+        return false;
+    hub_options options = {s->lake.folder, o->threads, memory, .on_event = log_hub_event};
+    return (s->hub = hub_open(&options, err)) &&
+           admin_key_load(s->lake.folder, true, &s->admin_key, err) &&
+           config_apply(&s->lake, s->hub, &s->config, err);
+}
+
+/* Commands take the socket to mean that the server is ready, so it comes last. */
+static bool start_listening(server *s, listener_options options, const char *address, error *err) {
+    endpoint e;
+    int local_fd;
+    if (!endpoint_listen(address, options.tls_cert, &e, err) ||
+        !(s->network = listener_start(e.fd, &options, err)))
+        return false;
+    listener_options local = options;
+    local.threads = 1;
+    local.max_connections = LOCAL_CONNECTIONS;
+    local.tls_cert = local.tls_key = NULL;
+    local.counts = &s->local_counts;
+    if (!address_publish(s->lake.folder, e.url, err) ||
+        !address_listen(s->lake.folder, &local_fd, err) ||
+        !(s->local = listener_start(local_fd, &local, err)))
+        return false;
+    if (!e.is_loopback && !options.tls_cert)
+        event_log(LEVEL_WARNING, "unencrypted", NULL,
+                  "other machines can connect, and without --tls-cert keys and records are sent "
+                  "in the clear");
+    event_log(LEVEL_INFO, "limits", NULL, "%s connections, and %s bytes a body",
+              count_text(options.max_connections).text,
+              count_text(body_pool_limit(s->bodies)).text);
+    event_log(LEVEL_INFO, "listening", NULL, "%s serves the lake %s", e.url, s->lake.folder);
+    return true;
+}
+
+static bool start(server *s, error *err) {
+    if (!config_load(s->flags->config, CONFIG_WHOLE, &s->config, err))
+        return false;
+    config_use_stores(&s->config);
+    server_options o = settle(s->flags, &s->config);
+    size_t for_connections = o.memory / 8, descriptors = descriptors_for_connections();
+    size_t for_bodies = MAX(o.memory / 8, MIN(2 * MAX_BODY_BYTES, o.memory / 4));
+    s->bodies = body_pool_new(for_bodies);
+    bool ok = read_certificate(s, &o, err) &&
+              open_streams(s, &o, o.memory - for_connections - for_bodies, err);
+    for (size_t i = 0; ok && i < LANE_COUNT; i++)
+        ok = (s->lanes[i] = worker_start(s, i == LANE_DEFINITIONS ? &s->lake : NULL, err));
+    listener_options options = {
+        .threads = MIN((o.threads + 1) / 2, MAX_LOOPS),
+        .max_connections = MIN(for_connections / CONNECTION_BYTES, descriptors),
+        .tls_cert = o.tls_cert ? buf_text(&s->tls_cert) : NULL,
+        .tls_key = o.tls_cert ? buf_text(&s->tls_key) : NULL,
+        .bodies = s->bodies,
+        .counts = &s->network_counts,
+        .context = s,
+        .admit = routes_admit,
+        .refuse = routes_refuse,
+        .handle = routes_handle,
+    };
+    return ok && start_listening(s, options, o.listen, err);
+}
+
+/* Also undoes a start that failed. */
+static void stop(server *s) {
+    bool was_serving = s->local;
+    listener_stop(s->network);
+    listener_stop(s->local);
+    if (s->hub)
+        address_withdraw(s->lake.folder);
+    listener_close(s->network);
+    listener_close(s->local);
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        worker_close(s->lanes[i]);
+    error err;
+    if (was_serving && !hub_flush(s->hub, NULL, &err))
+        event_log(LEVEL_WARNING, "undelivered", NULL, "%s; the next start goes on from here",
+                  err.text);
+    if (s->hub)
+        hub_close(s->hub);
+    lake_close(&s->lake);
+    body_pool_free(s->bodies);
+    buf_free(&s->tls_cert);
+    buf_free(&s->tls_key);
+    config_free(&s->config);
+}
+
+static sigset_t stop_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    return signals;
+}
+
+/* Ends the process if stopping takes too long or another signal comes. That loses nothing:
+ * all that weir stores survives kill -9. */
+static void *watch_stop(void *is_done) {
+    sigset_t signals = stop_signals();
+    sigtimedwait(&signals, NULL, &(struct timespec){STOP_SECONDS});
+    if (*(atomic_bool *)is_done)
+        return NULL;
+    event_log(LEVEL_WARNING, "stopped", NULL, "with work left, which the next start will do");
+    _exit(0);
+}
+
+bool server_run(const server_options *flags, error *err) {
+    sigset_t signals = stop_signals();
+    sigaddset(&signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    server s = {flags, .config_lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!interrupt_check(err) || !start(&s, err)) {
+        stop(&s);
+        return false;
+    }
+    for (int number; sigwait(&signals, &number) == 0 && number == SIGHUP;)
+        server_defer(&s, NULL, reload, NULL);
+
+    event_log(LEVEL_INFO, "stopping", NULL, "answering open requests, then delivering");
+    atomic_bool is_done = false;
+    pthread_t watcher;
+    bool is_watched = pthread_create(&watcher, NULL, watch_stop, &is_done) == 0;
+    stop(&s);
+    is_done = true;
+    if (is_watched) {
+        pthread_kill(watcher, SIGINT);
+        pthread_join(watcher, NULL);
+    }
+    event_log(LEVEL_INFO, "stopped", NULL, "cleanly");
+    return true;
+}

@@ -1,0 +1,54 @@
+/* state.h: the server's insides, and weir's own HTTP API, which docs/server.md describes. */
+#pragma once
+
+#include <pthread.h>
+
+#include "job/config.h"
+#include "server/listener.h"
+#include "server/run.h"
+#include "server/worker.h"
+
+/* Each has a worker, so that a flush which waits for a store holds up nothing else. */
+typedef enum { LANE_DEFINITIONS, LANE_FLUSHES, LANE_REPORTS, LANE_COUNT } lane;
+
+struct server {
+    const server_options *flags;
+    lake lake; /* once the server runs, only LANE_DEFINITIONS uses its catalog */
+    hub *hub;
+    access_key admin_key;
+
+    /* Only LANE_DEFINITIONS replaces the config, so it needs no lock to read. */
+    pthread_mutex_t config_lock;
+    config config;
+
+    worker *lanes[LANE_COUNT];
+    body_pool *bodies;
+    buf tls_cert, tls_key;
+    listener *network, *local;
+    listener_counts network_counts, local_counts;
+};
+
+/* What the request's bearer key may do: 0 if it has none, or a wrong one. */
+unsigned bearer_permissions(server *s, const http_request *r);
+
+/* The listener's hooks. */
+void routes_admit(void *context, http_request *r);
+void routes_refuse(http_request *r, unsigned status, const char *reason);
+void routes_handle(void *context, http_request *r);
+
+/* The stream that the path of an admitted request names, or "". */
+typedef struct {
+    char text[MAX_STREAM_NAME_BYTES + 2];
+} stream_name;
+stream_name route_stream(const http_request *r);
+
+/* Reply with {"status": ...} and 200, and with {"error": ...}. */
+void reply_status(http_request *r, const char *status);
+PRINTF(3) void reply_error(http_request *r, unsigned status, const char *pattern, ...);
+
+void ingest_admit(http_request *r);
+void ingest_handle(server *s, http_request *r);
+
+/* For LANE_REPORTS. */
+void report_health(server *s, lake *l, http_request *r, void *context);
+void report_metrics(server *s, lake *l, http_request *r, void *context);
