@@ -39,6 +39,39 @@ bool size_parse(const char *text, uint64_t *out, error *err) {
     return true;
 }
 
+/* Any start of a unit's name will do; `ms` is the start of none. */
+static double seconds_in(const char *unit, size_t len) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}};
+    for (size_t i = 0; i < COUNT(units); i++)
+        if (strncasecmp(unit, units[i].name, len) == 0)
+            return units[i].seconds;
+    return NAN;
+}
+
+bool duration_parse(const char *text, uint64_t *seconds, error *err) {
+    double total = *text ? 0 : NAN;
+    for (const char *rest = text; *rest && !isnan(total);) {
+        char *end;
+        double amount = strtod(rest, &end);
+        bool is_plain = end > rest && end == rest + strspn(rest, "0123456789.");
+        const char *unit = end + strspn(end, " ");
+        size_t len = strcspn(unit, " .0123456789");
+        bool has_unit = len || (rest == text && !*unit);
+        total += is_plain && has_unit ? amount * seconds_in(unit, len) : NAN;
+        rest = unit + len + strspn(unit + len, " ");
+    }
+    if (isnan(total) || fabs(total - round(total)) > 1e-6)
+        return fail(err, ERR_USAGE, "\"%s\" is not a time in whole seconds, such as 60s or 5m",
+                    text);
+    if (total >= 0x1p53)
+        return fail(err, ERR_USAGE, "%s is too long", text);
+    *seconds = (uint64_t)llround(total);
+    return true;
+}
+
 unit_text count_text(uint64_t count) {
     char digits[24];
     unit_text out = {0};

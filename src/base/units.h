@@ -9,6 +9,10 @@ MUST_USE bool count_parse(const char *text, uint64_t *out, error *err);
 /* Bytes, or a number and a unit in any case: 512MB, 1.5G, 2GiB. Errors are ERR_USAGE. */
 MUST_USE bool size_parse(const char *text, uint64_t *out, error *err);
 
+/* Whole seconds, or numbers with the units s, m, h and d: 90, 60s, 5 min, 1h30m. Errors are
+ * ERR_USAGE. */
+MUST_USE bool duration_parse(const char *text, uint64_t *seconds, error *err);
+
 typedef struct {
     char text[32];
 } unit_text;

@@ -48,7 +48,15 @@ static bool run(command_line *line, error *err) {
     if (simd && *simd && !isa_choose(simd, err))
         return wrap(err, "WEIR_SIMD");
     interrupt_catch();
-    return lake_recall_buckets(line->call.lake, err) && line->command->run(&line->call, err);
+    config declared;
+    if (!config_load(line->call.config_path, CONFIG_WITHOUT_KEYS, &declared, err))
+        return false;
+    config_use_stores(&declared);
+    line->call.config = &declared;
+    bool ok = lake_recall_buckets(line->call.lake, err) && line->command->run(&line->call, err);
+    line->call.config = NULL;
+    config_free(&declared);
+    return ok;
 }
 
 int main(int argc, char **argv) {

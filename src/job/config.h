@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "job/conversion_options.h"
+#include "store/buckets.h"
 #include "stream/hub.h"
 #include "table/lake.h"
 
@@ -17,11 +18,6 @@ typedef struct {
     const char *name, *id, *secret;
     key_role role;
 } config_key;
-
-typedef struct {
-    const char *location;          /* as store_resolve spells it */
-    const char *region, *endpoint; /* or NULL */
-} config_store;
 
 typedef struct {
     table_name name;
@@ -46,7 +42,7 @@ typedef struct {
     const char *listen, *tls_cert, *tls_key, *local_buckets;
     uint64_t threads, memory;
 
-    config_store *stores;
+    store_setting *stores;
     config_key *keys;
     config_table *tables;
     config_stream *streams;
@@ -56,7 +52,8 @@ typedef struct {
 
 typedef enum {
     CONFIG_WHOLE,
-    CONFIG_WITHOUT_KEYS, /* so that a command which has no use for them needs no secrets set */
+    /* For commands that serve nothing: they need no secrets set, and open no table's schema. */
+    CONFIG_WITHOUT_KEYS,
 } config_part;
 
 /* Reads `path`, or for NULL ./weir.yaml if there is one. A fault in the file is ERR_INPUT, as

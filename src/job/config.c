@@ -1,0 +1,272 @@
+#include "job/config.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/names.h"
+#include "base/units.h"
+#include "job/config_values.h"
+
+#define DEFAULT_PATH "weir.yaml"
+enum { MAX_BUFFER_SECONDS = 24 * 3600 };
+
+typedef struct {
+    config_reader r;
+    config *out;
+    config_part part;
+    name_table table_names, store_urls, key_ids, secrets;
+} loader;
+
+/* Passes on `ok`. If it is false, the error becomes one about the entry. */
+static bool about(loader *l, const char *noun, const yaml_node *entry, bool ok) {
+    if (ok)
+        return true;
+    wrap(l->r.err, "%s %.200s", noun, entry->key);
+    return config_locate(l->r.path, entry->line, l->r.err);
+}
+
+static bool is_new(name_table *seen, const char *name) {
+    size_t count = seen->count;
+    return names_add(seen, span_of(name)) == count;
+}
+
+static bool read_store(loader *l, const yaml_node *entry) {
+    static const option options[] = {
+        {"region", "REGION", NULL, option_text, offsetof(store_setting, region)},
+        {"endpoint", "URL", NULL, option_text, offsetof(store_setting, endpoint)},
+        {0},
+    };
+    error *err = l->r.err;
+    store_setting *s = PUSH(l->out->stores, l->out->store_count);
+    if (!(s->url = config_expand(&l->r, entry->key, entry->line)))
+        return false;
+    if (strncmp(s->url, "gs://", 5) == 0)
+        return about(l, "store", entry,
+                     fail(err, ERR_INPUT, "gs:// is not supported by this version of weir"));
+    size_t len = strlen(s->url);
+    const char *plain = arena_text(
+        l->r.memory, (span){(const uint8_t *)s->url, len - (len && s->url[len - 1] == '/')});
+    if (!config_read_map(&l->r, entry, &(map_form){"a store", {{options, s}}}))
+        return false;
+    /* An address may have a password in it, so the error does not repeat one. */
+    if (strchr(s->url, '@') && strchr(s->url, '@') < strchrnul(s->url + MIN(len, 5), '/')) {
+        fail(err, ERR_INPUT, "a store's URL cannot hold a key: AWS's variables and files give it");
+        return yaml_locate(l->r.path, entry->line, err);
+    }
+    return about(l, "store", entry,
+                 (!s->endpoint || !strchr(s->endpoint, '@') ||
+                  fail(err, ERR_INPUT, "an endpoint cannot hold a user or a password")) &&
+                     store_setting_check(s, err) &&
+                     (is_new(&l->store_urls, plain) || fail(err, ERR_INPUT, "it is given twice")));
+}
+
+static bool set_role(void *member, const char *text, error *err) {
+    static const char *const roles[] = {
+        [ROLE_INGEST] = "ingest", [ROLE_READ] = "read", [ROLE_ADMIN] = "admin"};
+    size_t index;
+    if (!option_choose(text, roles, COUNT(roles), &index, err))
+        return fail(err, ERR_USAGE, "it is ingest, read or admin");
+    *(optional_count *)member = (optional_count){true, index};
+    return true;
+}
+
+/* It has to fit in an HTTP header. */
+static bool check_credential(const char *what, const char *text, size_t limit, error *err) {
+    if (!text)
+        return fail(err, ERR_INPUT, "it needs a %s", what);
+    for (const char *c = text; *c; c++)
+        if ((uint8_t)*c <= ' ' || (uint8_t)*c > '~')
+            return fail(err, ERR_INPUT,
+                        "its %s has a space, a line end or a character outside ASCII", what);
+    return strlen(text) <= limit ||
+           fail(err, ERR_INPUT, "its %s is longer than %zu characters", what, limit);
+}
+
+static bool read_key(loader *l, const yaml_node *entry) {
+    typedef struct {
+        optional_count role;
+        const char *id, *secret;
+    } key_settings;
+    static const option options[] = {
+        {"role", "ROLE", NULL, set_role, offsetof(key_settings, role)},
+        {"id", "ID", NULL, option_text, offsetof(key_settings, id)},
+        {"secret", "SECRET", NULL, option_text, offsetof(key_settings, secret)},
+        {0},
+    };
+    error *err = l->r.err;
+    key_settings k = {.id = entry->key};
+    if (entry->kind != YAML_MAP) {
+        fail(err, ERR_INPUT, "a key is written NAME: {role: ROLE, id: ID, secret: SECRET}");
+        return yaml_locate(l->r.path, entry->line, err);
+    }
+    if (!config_read_map(&l->r, entry, &(map_form){"a key", {{options, &k}}, .is_secret = true}))
+        return false;
+    *PUSH(l->out->keys, l->out->key_count) =
+        (config_key){entry->key, k.id, k.secret, (key_role)k.role.value};
+    bool ok =
+        (k.role.is_set || fail(err, ERR_INPUT, "it needs a role: ingest, read or admin")) &&
+        check_credential("id", k.id, MAX_KEY_ID_BYTES, err) &&
+        (!strpbrk(k.id, ":/,") || fail(err, ERR_INPUT, "its id cannot have : / or , in it")) &&
+        check_credential("secret", k.secret, MAX_KEY_SECRET_BYTES, err) &&
+        (is_new(&l->key_ids, k.id) || fail(err, ERR_INPUT, "another key has the same id")) &&
+        (is_new(&l->secrets, k.secret) || fail(err, ERR_INPUT, "another key has the same secret"));
+    return about(l, "key", entry, ok);
+}
+
+static bool set_location(void *member, const char *text, error *err) {
+    if (strncmp(text, "gs://", 5) == 0)
+        return fail(err, ERR_USAGE, "gs:// is not supported by this version of weir");
+    return option_text(member, text, err);
+}
+
+static bool check_table(const config_table *t, error *err) {
+    conversion c;
+    bool ok = conversion_open(&t->settings, &c, err);
+    conversion_close(&c);
+    return ok;
+}
+
+static bool read_table(loader *l, const yaml_node *entry) {
+    static const option options[] = {
+        {"location", "FOLDER", NULL, set_location, offsetof(config_table, location)},
+        {0},
+    };
+    static const char *const unsupported[] = {
+        "preset", "compact", "retain", "publish", "format",     "raw",
+        "unnest", "pivot",   "select", "flatten", "drop-empty", "require-partition-filter",
+        NULL};
+    error *err = l->r.err;
+    config_table *t = PUSH(l->out->tables, l->out->table_count);
+    t->line = entry->line;
+    map_form form = {"a table",
+                     {{options, t},
+                      {schema_options, &t->settings},
+                      {writing_options, &t->settings},
+                      {resource_options, &t->settings}},
+                     .unsupported = unsupported};
+    if (!table_name_parse(entry->key, &t->name, err))
+        return yaml_locate(l->r.path, entry->line, err);
+    return about(l, "table", entry,
+                 is_new(&l->table_names, t->name.text) ||
+                     fail(err, ERR_INPUT, "it is given twice, in another spelling")) &&
+           config_read_map(&l->r, entry, &form) &&
+           (l->part != CONFIG_WHOLE || about(l, "table", entry, check_table(t, err)));
+}
+
+static bool set_table(void *member, const char *text, error *err) {
+    return table_name_parse(text, member, err);
+}
+
+static bool set_age(void *member, const char *text, error *err) {
+    return duration_parse(text, member, err) &&
+           ((*(uint64_t *)member >= 1 && *(uint64_t *)member <= MAX_BUFFER_SECONDS) ||
+            fail(err, ERR_USAGE, "%s is not between 1s and 24h", text));
+}
+
+static bool read_stream(loader *l, const yaml_node *entry) {
+    static const option options[] = {
+        {"table", "TABLE", NULL, set_table, offsetof(config_stream, table)},
+        {"buffer-size", "SIZE", NULL, option_size, offsetof(config_stream, buffer_bytes)},
+        {"buffer-age", "TIME", NULL, set_age, offsetof(config_stream, buffer_seconds)},
+        {0},
+    };
+    config_stream *s = PUSH(l->out->streams, l->out->stream_count);
+    *s = (config_stream){.name = entry->key,
+                         .buffer_bytes = DEFAULT_BUFFER_BYTES,
+                         .buffer_seconds = DEFAULT_BUFFER_SECONDS,
+                         .line = entry->line};
+    bool ok = (stream_name_check(s->name, l->r.err) || yaml_locate(l->r.path, s->line, l->r.err)) &&
+              config_read_map(&l->r, entry, &(map_form){"a stream", {{options, s}}});
+    s->has_table = *s->table.text;
+    return ok;
+}
+
+typedef bool entry_reader(loader *l, const yaml_node *entry);
+
+/* Entries without settings may be a list of names, or one name. */
+static bool read_section(loader *l, const yaml_node *section, entry_reader *read) {
+    bool is_one = section->kind == YAML_TEXT, ok = true;
+    name_table seen = {0};
+    for (size_t i = 0; ok && i < (is_one ? 1 : section->count); i++) {
+        const yaml_node *item = is_one ? section : &section->items[i];
+        if (section->kind == YAML_MAP) {
+            ok = read(l, item);
+        } else if (item->kind == YAML_TEXT && is_new(&seen, item->text)) {
+            ok = read(l, &(yaml_node){.key = item->text, .line = item->line});
+        } else {
+            fail(l->r.err, ERR_INPUT,
+                 "write each of the %s once, as NAME: and then its settings, with no - before it",
+                 section->key);
+            ok = yaml_locate(l->r.path, item->line, l->r.err);
+        }
+    }
+    names_free(&seen);
+    return ok;
+}
+
+static bool read_root(loader *l, const yaml_node *root) {
+    static const option options[] = {
+        {"listen", "HOST:PORT", NULL, option_text, offsetof(config, listen)},
+        {"tls-cert", "FILE", NULL, option_text, offsetof(config, tls_cert)},
+        {"tls-key", "FILE", NULL, option_text, offsetof(config, tls_key)},
+        {"local-buckets", "FOLDER", NULL, option_text, offsetof(config, local_buckets)},
+        {"threads", "N", NULL, option_threads, offsetof(config, threads)},
+        {"memory", "SIZE", NULL, option_memory, offsetof(config, memory)},
+        {0},
+    };
+    static const char *const sections[] = {"stores", "keys", "tables", "streams", NULL};
+    static entry_reader *const readers[] = {read_store, read_key, read_table, read_stream};
+    static const char *const unsupported[] = {"mqtt", "jobs", NULL};
+    bool ok = config_read_map(&l->r, root,
+                              &(map_form){"the file", {{options, l->out}}, sections, unsupported});
+    for (size_t i = 0; ok && i < root->count; i++)
+        for (size_t s = 0; ok && sections[s]; s++)
+            if (strcmp(root->items[i].key, sections[s]) == 0 &&
+                (readers[s] != read_key || l->part == CONFIG_WHOLE))
+                ok = read_section(l, &root->items[i], readers[s]);
+    return ok;
+}
+
+bool config_load(const char *path, config_part part, config *out, error *err) {
+    *out = (config){0};
+    if (!path && faccessat(AT_FDCWD, DEFAULT_PATH, F_OK, AT_SYMLINK_NOFOLLOW) != 0)
+        return true;
+    out->path = arena_text(&out->text, span_of(path ? path : DEFAULT_PATH));
+    char *folder = path_parent(out->path);
+    loader l = {{out->path, folder, &out->text, err}, out, part};
+    yaml_node root;
+    bool ok = yaml_read(out->path, &out->text, &root, err) && read_root(&l, &root);
+    names_free(&l.table_names);
+    names_free(&l.store_urls);
+    names_free(&l.key_ids);
+    names_free(&l.secrets);
+    free(folder);
+    if (!ok)
+        config_free(out);
+    return ok;
+}
+
+void config_free(config *c) {
+    for (size_t i = 0; i < c->table_count; i++)
+        options_free(writing_options, &c->tables[i].settings);
+    free(c->stores);
+    free(c->keys);
+    free(c->tables);
+    free(c->streams);
+    arena_free(&c->text);
+    *c = (config){0};
+}
+
+const config_table *config_find_table(const config *c, const table_name *name) {
+    for (size_t i = 0; i < c->table_count; i++)
+        if (strcmp(c->tables[i].name.text, name->text) == 0)
+            return &c->tables[i];
+    return NULL;
+}
+
+void config_use_stores(const config *c) {
+    error err;
+    bool were_checked = buckets_configure(c->stores, c->store_count, &err);
+    assert(were_checked);
+}

@@ -1,0 +1,36 @@
+/* config_values.h: fills structs from weir.yaml's maps, by the tables of options that flags use. */
+#pragma once
+
+#include "job/option.h"
+#include "job/yaml.h"
+
+/* Errors have their file and line. */
+typedef struct {
+    const char *path, *folder;
+    arena *memory;
+    error *err;
+} config_reader;
+
+/* Keys that fill one struct. A value that is called FILE, FOLDER or SCHEMA is relative to the file.
+ */
+typedef struct {
+    const option *table;
+    void *settings;
+} key_group;
+
+typedef struct {
+    const char *what; /* as in "a table" */
+    key_group groups[4];
+    const char *const *sections;    /* keys that the caller reads; ends with NULL, or is NULL */
+    const char *const *unsupported; /* the same, for features that weir does not have */
+    bool is_secret;                 /* errors quote nothing that is written in it */
+} map_form;
+
+/* Lists that it fills are for options_free, on failure too. */
+MUST_USE bool config_read_map(config_reader *r, const yaml_node *map, const map_form *form);
+
+/* Replaces each ${NAME}, and makes $${ a plain ${. NULL on failure. */
+const char *config_expand(config_reader *r, const char *text, int line);
+
+/* Makes the error one about that line, with flags called by their keys. Returns false. */
+bool config_locate(const char *path, int line, error *err);
