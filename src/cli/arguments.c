@@ -112,8 +112,8 @@ bool command_line_parse(const command *const *commands, char **words, size_t cou
             *PUSH(out->call.arguments, out->call.argument_count) = word;
     }
     names_free(&p.seen);
-    const char *lake = out->common.lake ? out->common.lake : getenv("WEIR_LAKE");
-    out->call.lake = lake && *lake ? lake : "weir-lake";
+    const char *folder = out->common.lake ? out->common.lake : getenv("WEIR_LAKE");
+    out->call.lake = folder && *folder ? folder : "weir-lake";
     const char *declared = out->common.config ? out->common.config : getenv("WEIR_CONFIG");
     out->call.config_path = declared && *declared ? declared : NULL;
     return ok;
