@@ -6,17 +6,17 @@ enum { PAGE_WIDTH = 80, HELP_COLUMN = 31 };
 
 /* Adds `text` up to its first line feed, from column `indent` on, and returns what is left. */
 static const char *add_paragraph(const char *text, size_t indent, buf *out) {
-    for (size_t column = indent; *text && *text != '\n'; text += strspn(text, " ")) {
+    for (size_t reached = indent; *text && *text != '\n'; text += strspn(text, " ")) {
         size_t len = strcspn(text, " \n");
-        if (column > indent && column + 1 + len > PAGE_WIDTH) {
+        if (reached > indent && reached + 1 + len > PAGE_WIDTH) {
             buf_printf(out, "\n%*s", (int)indent, "");
-            column = indent;
-        } else if (column > indent) {
+            reached = indent;
+        } else if (reached > indent) {
             buf_add_byte(out, ' ');
-            column++;
+            reached++;
         }
         buf_add(out, text, len);
-        column += len;
+        reached += len;
         text += len;
     }
     buf_add_byte(out, '\n');
