@@ -7,7 +7,8 @@ ARGS =
 export PATH := $(CURDIR)/.env/build/bin:$(PATH)
 export CC := gcc
 PYTHON := .env/test/bin/python
-ENVIRONMENTS := $(addprefix env-,build test arm fuzz bench)
+ENVIRONMENTS := $(addprefix env-,build test aws arm fuzz bench)
+CDK := .env/aws/cdk
 
 # $(call compile,FOLDER,CMAKE OPTIONS,NINJA TARGETS)
 define compile
@@ -31,17 +32,17 @@ demo: all
 	@PATH="$(CURDIR)/build:$$PATH" WEIR_LAKE=build/demo examples/demo.sh
 
 # An Arm machine runs NEON itself.
-test: package env-test $(if $(filter aarch64,$(shell uname -m)),,test-neon)
+test: package env-test cdk $(if $(filter aarch64,$(shell uname -m)),,test-neon)
 	$(call test-build,build)
 
 test-neon: env-build env-arm
 	$(call compile,build-neon,--toolchain cmake/aarch64.cmake,unit-tests)
 	$(call unit-tests,build-neon)
 
-sanitize: env-build env-test
+sanitize: env-build env-test cdk
 	$(call test-build,build-sanitize,-DWEIR_SANITIZE="address;undefined",-m "not package")
 
-tsan: env-build env-test
+tsan: env-build env-test cdk
 	$(call test-build,build-tsan,-DWEIR_SANITIZE=thread,-m "not package")
 
 fuzz: env-build env-fuzz
@@ -67,5 +68,12 @@ clean:
 $(ENVIRONMENTS): env-%:
 	@scripts/environment $*
 
-.PHONY: all demo test test-neon sanitize tsan fuzz lint bench install package clean $(ENVIRONMENTS)
+cdk: env-aws
+	@cmp -s examples/cdk/package.json $(CDK)/installed.json || { \
+		mkdir -p $(CDK) && cp examples/cdk/package.json $(CDK) && cd $(CDK) && \
+		PATH="$(CURDIR)/.env/aws/bin:$$PATH" npm install --ignore-scripts --no-package-lock \
+			--no-audit --no-fund --no-update-notifier --loglevel=error && \
+		cp package.json installed.json; }
+
+.PHONY: all demo test test-neon sanitize tsan fuzz lint bench install package clean cdk $(ENVIRONMENTS)
 .NOTPARALLEL:
