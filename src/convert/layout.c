@@ -116,9 +116,6 @@ static void rename_if_taken(layout *l, field *f) {
     }
 }
 
-/* Above any number that schema_assign_ids reaches, so that it is the same in every version. */
-enum { EXTRA_FIELD_ID = 1 << 30 };
-
 bool layout_init(layout *l, const field *schema, const partition_rules *rules,
                  layout_options options, error *err) {
     const field empty = {.kind = TYPE_STRUCT};

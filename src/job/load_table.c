@@ -135,6 +135,11 @@ bool load_target_open(load_target *t, lake *l, const table_name *name, const cha
     bool exists = catalog_get_table(l->catalog, name, table, err);
     if (!exists && err->code != ERR_NOT_FOUND)
         return false;
+    if (exists && table->glue)
+        return fail(err, ERR_USAGE,
+                    "the table %s was made through Glue, and only Firehose streams write to it: "
+                    "send the records to its stream, or choose another table",
+                    name->text);
     if (!exists)
         define(table, name, settings, given->options.compression);
     if (!(exists ? check_agreement(l, table, location, settings, given, err)

@@ -46,6 +46,8 @@ struct field {
 /* The string column for values that have no other place. It is not part of a schema that users
  * see or the catalog stores: conversion appends it, always as the last column. */
 #define EXTRA_COLUMN "_extra"
+/* Above any number that schema_assign_ids reaches, so that it is the same in every version. */
+enum { EXTRA_FIELD_ID = 1 << 30 };
 
 enum { MAX_DECIMAL_PRECISION = 38, MAX_DEPTH = 100 };
 

@@ -22,7 +22,8 @@ bool location_check_unshared(lake *l, const table_def *t, error *err) {
         if (!(ok = catalog_get_table(l->catalog, &names[i], &other, err)))
             break;
         char *taken = physical_location(l, &other);
-        if (path_is_within(location, taken) || path_is_within(taken, location))
+        if (other.id != t->id &&
+            (path_is_within(location, taken) || path_is_within(taken, location)))
             ok = fail(err, ERR_EXISTS,
                       "%s overlaps %s, where table %s lives: each table needs a folder of its own",
                       location, taken, other.name.text);

@@ -15,8 +15,9 @@ typedef struct {
     lake *lake;
     hub *hub;
     const char *region;
-    json_t *input;  /* an object */
-    json_t *output; /* an empty object, for the operation to fill */
+    bool is_rehearsal; /* check everything, what must exist last, and change nothing */
+    json_t *input;     /* an object */
+    json_t *output;    /* an empty object, for the operation to fill */
     const char *error_type;
     error err;
 } aws_call;

@@ -1,0 +1,314 @@
+#include "server/aws/glue_table.h"
+
+#include <strings.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "schema/naming.h"
+#include "schema/text.h"
+#include "store/buckets.h"
+#include "store/store.h"
+#include "table/projection.h"
+
+#define HIVE_PARQUET "org.apache.hadoop.hive.ql.io.parquet."
+
+static const char *text_at(const json_t *object, const char *name) {
+    const char *text = json_string_value(json_object_get(object, name));
+    return text ? text : "";
+}
+
+static bool read_column(const json_t *given, field *out, error *err) {
+    const char *name = text_at(given, "Name"), *type = text_at(given, "Type");
+    if (!*name || !*type)
+        return fail(err, ERR_USAGE, "each needs a Name and a Type");
+    if (!type_parse(span_of(type), out, err))
+        return wrap(err, "the type of %.80s", name);
+    out->name = text_copy(name);
+    for (char *c = out->name; *c; c++)
+        *c = (char)ascii_lower((uint8_t)*c);
+    return true;
+}
+
+static bool read_columns(const json_t *parent, const char *member, siblings *taken, field *out,
+                         error *err) {
+    const json_t *list = json_object_get(parent, member);
+    *out = (field){.kind = TYPE_STRUCT};
+    bool ok = !list || json_is_array(list) || fail(err, ERR_USAGE, "it must be a list");
+    for (size_t i = 0; ok && i < json_array_size(list); i++) {
+        field column = {0};
+        ok = read_column(json_array_get(list, i), &column, err) &&
+             siblings_admit(taken, field_add_copy(out, &column), err);
+        field_free(&column);
+    }
+    return ok || wrap(err, "%s", member);
+}
+
+static bool check_keys(const field *keys, error *err) {
+    for (size_t i = 0; i < keys->child_count; i++) {
+        const field *key = &keys->children[i];
+        if (type_is_nested(key->kind) || key->kind == TYPE_BINARY)
+            return fail(err, ERR_USAGE, "PartitionKeys: %s is of a type that cannot name a folder",
+                        key->name);
+    }
+    return !field_find(keys, EXTRA_COLUMN) ||
+           fail(err, ERR_USAGE, "PartitionKeys: " EXTRA_COLUMN " is weir's own column");
+}
+
+static bool check_parameters(json_t *parameters, error *err) {
+    const char *name;
+    json_t *value;
+    json_object_foreach(parameters, name, value) {
+        if (!json_is_string(value))
+            return fail(err, ERR_USAGE, "Parameters: %.200s must be a string", name);
+    }
+    return !parameters || json_is_object(parameters) ||
+           fail(err, ERR_USAGE, "Parameters must be an object");
+}
+
+/* A table that names no format is only ever filled by a stream's conversion. */
+static bool holds_parquet(const json_t *input) {
+    const json_t *storage = json_object_get(input, "StorageDescriptor"),
+                 *parameters = json_object_get(input, "Parameters");
+    if (strcmp(text_at(input, "TableType"), "VIRTUAL_VIEW") == 0 ||
+        strcasecmp(text_at(parameters, "table_type"), "iceberg") == 0)
+        return false;
+    const char *formats[] = {text_at(json_object_get(storage, "SerdeInfo"), "SerializationLibrary"),
+                             text_at(storage, "InputFormat"),
+                             text_at(parameters, "classification")};
+    for (size_t i = 0; i < COUNT(formats); i++)
+        if (*formats[i])
+            return strcasestr(formats[i], "parquet");
+    return true;
+}
+
+static bool set_location(table_def *t, const char *url, error *err) {
+    free(t->location);
+    t->location = store_check_allowed(url, err) ? store_resolve(url, err) : NULL;
+    return t->location;
+}
+
+/* Athena follows the template wherever it leads, so then that is where the table is. */
+static bool follow_template(table_def *t, error *err) {
+    projection p;
+    bool ok = projection_read(t, &p, err);
+    if (ok && p.template) {
+        char *slash = memrchr(p.template, '/', (size_t)(strstr(p.template, "${") - p.template));
+        if (slash)
+            *slash = 0;
+        if (!t->location || !path_is_within(p.template, t->location))
+            ok = set_location(t, p.template, err) || wrap(err, "storage.location.template");
+    }
+    projection_free(&p);
+    return ok;
+}
+
+static bool read_location(table_def *t, const char *given, error *err) {
+    if (*given && !set_location(t, given, err))
+        return wrap(err, "Location");
+    if (!t->is_unreadable && !follow_template(t, err))
+        return false;
+    if (t->is_unreadable || !t->location) {
+        free(t->location);
+        t->location = text_format(TABLES_FOLDER "/%s/%s", t->name.database, t->name.table);
+    }
+    return true;
+}
+
+static void add_extra(table_def *t) {
+    field_add(&t->file_schema, EXTRA_COLUMN, TYPE_STRING)->id = EXTRA_FIELD_ID;
+}
+
+static void derive_schemas(table_def *t) {
+    schema_assign_ids(&t->schema);
+    field_free(&t->file_schema);
+    field_free(&t->declared);
+    t->file_schema = field_copy(&t->schema);
+    t->declared = field_copy(&t->schema);
+    add_extra(t);
+}
+
+bool glue_table_read(const char *database, json_t *input, table_def *out, error *err) {
+    *out = (table_def){.timezone = text_copy("UTC"), .compression = CODEC_SNAPPY};
+    const json_t *storage = json_object_get(input, "StorageDescriptor");
+    char *name = text_format("%s.%s", database, text_at(input, "Name"));
+    siblings taken = {0};
+    bool ok = table_name_parse(name, &out->name, err) &&
+              check_parameters(json_object_get(input, "Parameters"), err) &&
+              read_columns(storage, "Columns", &taken, &out->schema, err) &&
+              read_columns(input, "PartitionKeys", &taken, &out->partition_keys, err) &&
+              check_keys(&out->partition_keys, err);
+    siblings_free(&taken);
+    free(name);
+    out->declares_extra = ok && field_find(&out->schema, EXTRA_COLUMN);
+    if (!ok || !schema_drop_extra(&out->schema, err))
+        return false;
+    derive_schemas(out);
+    out->glue = allocated(json_dumps(input, JSON_COMPACT));
+    out->is_unreadable = !holds_parquet(input);
+    return read_location(out, text_at(storage, "Location"), err);
+}
+
+static void forget_keys(field *f) {
+    free(f->key);
+    f->key = NULL;
+    for (size_t i = 0; i < f->child_count; i++)
+        forget_keys(&f->children[i]);
+}
+
+/* The caller frees it. Hive's types have no place for the keys of renamed fields. */
+static char *hive_type(const field *f) {
+    field copy = field_copy(f);
+    buf text = {0};
+    forget_keys(&copy);
+    type_print(&copy, &text);
+    char *type = text_copy(buf_text(&text));
+    buf_free(&text);
+    field_free(&copy);
+    return type;
+}
+
+static bool has_same_type(const field *a, const field *b) {
+    return a->kind == b->kind && a->precision == b->precision && a->scale == b->scale;
+}
+
+/* Whether `wanted` has all of `has`, with the same types, at every depth. */
+static bool check_only_grows(const field *has, const field *wanted, const char *path, error *err) {
+    if (!wanted)
+        return fail(err, ERR_USAGE, "%s cannot be removed", path);
+    if (!has_same_type(has, wanted)) {
+        char *from = hive_type(has), *to = hive_type(wanted);
+        fail(err, ERR_USAGE, "%s cannot change from %.300s to %.300s", path, from, to);
+        free(from);
+        free(to);
+        return false;
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < has->child_count; i++) {
+        const field *child = &has->children[i];
+        if (child->id == EXTRA_FIELD_ID)
+            continue;
+        char *inner = text_format("%s%s%s", path, *path ? "." : "", child->name);
+        ok = check_only_grows(child, field_find(wanted, child->name), inner, err);
+        free(inner);
+    }
+    return ok;
+}
+
+static bool has_same_keys(const field *a, const field *b) {
+    bool is_same = a->child_count == b->child_count;
+    for (size_t i = 0; is_same && i < a->child_count; i++)
+        is_same = has_same_type(&a->children[i], &b->children[i]) &&
+                  strcasecmp(a->children[i].name, b->children[i].name) == 0;
+    return is_same;
+}
+
+static bool check_files_fit(const table_def *stored, const table_def *wanted, error *err) {
+    if (wanted->is_unreadable)
+        return fail(err, ERR_USAGE, "the format must stay Parquet");
+    if (strcmp(stored->location, wanted->location) != 0 &&
+        (is_s3_url(stored->location) || is_s3_url(wanted->location)))
+        return fail(err, ERR_USAGE, "Location cannot change");
+    if (!has_same_keys(&stored->partition_keys, &wanted->partition_keys))
+        return fail(err, ERR_USAGE, "PartitionKeys cannot change");
+    return check_only_grows(&stored->file_schema, &wanted->schema, "", err);
+}
+
+/* Gives each field the id of its namesake, or none. */
+static void inherit_ids(field *f, const field *earlier) {
+    f->id = earlier ? earlier->id : 0;
+    for (size_t i = 0; i < f->child_count; i++)
+        inherit_ids(&f->children[i], earlier ? field_find(earlier, f->children[i].name) : NULL);
+}
+
+static void add_new_fields(field *into, const field *from) {
+    for (size_t i = 0; i < from->child_count; i++) {
+        field *has = field_find(into, from->children[i].name);
+        if (has)
+            add_new_fields(has, &from->children[i]);
+        else
+            inherit_ids(field_add_copy(into, &from->children[i]), NULL);
+    }
+}
+
+static field *field_with_id(const field *parent, int32_t id) {
+    for (size_t i = 0; i < parent->child_count; i++)
+        if (parent->children[i].id == id)
+            return &parent->children[i];
+    return NULL;
+}
+
+/* A file's column may have another name than the record's field, but it has the same id. */
+static bool grow_own_table(table_def *t, const field *columns, error *err) {
+    field *files = &t->file_schema;
+    field_remove(files, files->child_count - 1);
+    for (size_t i = 0; i < columns->child_count; i++) {
+        const field *wanted = &columns->children[i];
+        field *column = field_find(files, wanted->name);
+        if (!column) {
+            for (size_t k = 0; k < t->schema.child_count; k++)
+                if (span_equal_fold(field_key(&t->schema.children[k]), span_of(wanted->name)))
+                    return fail(err, ERR_USAGE, "the key %s already fills a column", wanted->name);
+            inherit_ids(field_add_copy(&t->declared, wanted), NULL);
+            field *added = field_add_copy(&t->schema, wanted);
+            inherit_ids(added, NULL);
+            schema_assign_ids(&t->schema);
+            field_add_copy(files, added);
+            continue;
+        }
+        field *source = field_with_id(&t->schema, column->id);
+        add_new_fields(source, wanted);
+        schema_assign_ids(&t->schema);
+        add_new_fields(column, wanted);
+        inherit_ids(column, source);
+    }
+    add_extra(t);
+    return true;
+}
+
+bool glue_table_change(table_def *stored, const table_def *wanted, bool has_files, error *err) {
+    if ((has_files || !stored->glue) && !check_files_fit(stored, wanted, err))
+        return wrap(err, "the table %s %s, so it can only gain columns", stored->name.text,
+                    has_files ? "has files" : "was not made through Glue");
+    if (!stored->glue)
+        return grow_own_table(stored, &wanted->schema, err);
+    field earlier = stored->schema;
+    stored->schema = field_copy(&wanted->schema);
+    inherit_ids(&stored->schema, &earlier);
+    field_free(&earlier);
+    derive_schemas(stored);
+    field_free(&stored->partition_keys);
+    stored->partition_keys = field_copy(&wanted->partition_keys);
+    free(stored->glue);
+    stored->glue = text_copy(wanted->glue);
+    free(stored->location);
+    stored->location = text_copy(wanted->location);
+    stored->declares_extra = wanted->declares_extra;
+    stored->is_unreadable = wanted->is_unreadable;
+    return true;
+}
+
+static json_t *describe_columns(const field *schema) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < schema->child_count; i++) {
+        char *type = hive_type(&schema->children[i]);
+        json_array_append_new(list,
+                              json_pack("{ss ss}", "Name", schema->children[i].name, "Type", type));
+        free(type);
+    }
+    return list;
+}
+
+json_t *glue_table_input(const lake *l, const table_def *t) {
+    if (t->glue)
+        return json_loads(t->glue, 0, NULL);
+    char *location = lake_location(l, t);
+    json_t *storage =
+        json_pack("{so so* ss ss s{ss}}", "Columns", describe_columns(&t->file_schema), "Location",
+                  json_string(location), "InputFormat", HIVE_PARQUET "MapredParquetInputFormat",
+                  "OutputFormat", HIVE_PARQUET "MapredParquetOutputFormat", "SerdeInfo",
+                  "SerializationLibrary", HIVE_PARQUET "serde.ParquetHiveSerDe");
+    free(location);
+    return json_pack("{ss ss s{ss ss} so so}", "Name", t->name.table, "TableType", "EXTERNAL_TABLE",
+                     "Parameters", "EXTERNAL", "TRUE", "classification", "parquet", "PartitionKeys",
+                     describe_columns(&t->partition_keys), "StorageDescriptor", storage);
+}
