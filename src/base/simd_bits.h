@@ -72,3 +72,33 @@ ALWAYS_INLINE size_t common_prefix64(const uint8_t *a, const uint8_t *b, size_t 
     }
     return MIN(same, limit);
 }
+
+/* A register as bytes, for C's own operators. */
+typedef uint8_t simd_bytes __attribute__((vector_size(SIMD_BYTES)));
+
+/* Joins each four 6-bit values into three bytes, high bits first. It may write SIMD_BYTES bytes. */
+ALWAYS_INLINE void store_sextets(uint8_t *to, simd_bytes sextets) {
+#if defined(ISA_IS_AVX512) || defined(ISA_IS_AVX2)
+    const __m128i order = _mm_setr_epi8(2, 1, 0, 6, 5, 4, 10, 9, 8, 14, 13, 12, -1, -1, -1, -1);
+#endif
+#if defined(ISA_IS_AVX512)
+    __m512i v = _mm512_maddubs_epi16((__m512i)sextets, _mm512_set1_epi16(1 << 8 | 64));
+    v = _mm512_madd_epi16(v, _mm512_set1_epi32(1 << 16 | 4096));
+    v = _mm512_shuffle_epi8(v, _mm512_broadcast_i32x4(order));
+    __m512i words = _mm512_setr_epi32(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 3, 3, 3, 3);
+    _mm512_storeu_si512(to, _mm512_permutexvar_epi32(words, v));
+#elif defined(ISA_IS_AVX2)
+    __m256i v = _mm256_maddubs_epi16((__m256i)sextets, _mm256_set1_epi16(1 << 8 | 64));
+    v = _mm256_madd_epi16(v, _mm256_set1_epi32(1 << 16 | 4096));
+    v = _mm256_shuffle_epi8(v, _mm256_broadcastsi128_si256(order));
+    v = _mm256_permutevar8x32_epi32(v, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 3, 3));
+    _mm256_storeu_si256((void *)to, v);
+#else
+    typedef uint32_t words __attribute__((vector_size(SIMD_BYTES)));
+    words v = (words)sextets;
+    v = (v & 0x3F) << 2 | (v >> 12 & 0x03) | (v & 0x0F00) << 4 | (v >> 10 & 0x0F00) |
+        (v & 0x030000) << 6 | (v >> 8 & 0x3F0000);
+    for (size_t i = 0; i < SIMD_BYTES / 4; i++)
+        memcpy(to + 3 * i, &(uint32_t){v[i]}, 4);
+#endif
+}

@@ -48,7 +48,7 @@ size_t json_unescape(span escaped, uint8_t *out, uint64_t *half_pairs) {
         if (*p != '\\') {
             const uint8_t *stop = memchr(p, '\\', (size_t)(end - p));
             stop = stop ? stop : end;
-            to = mempcpy(to, p, (size_t)(stop - p));
+            to = (uint8_t *)memmove(to, p, (size_t)(stop - p)) + (stop - p);
             p = stop;
         } else if (p[1] != 'u') {
             *to++ = escape_meanings[p[1]];

@@ -22,7 +22,8 @@ static inline size_t escape_length(const uint8_t *backslash) {
 }
 
 /* Writes the text of a valid string, given without its quotes, and returns its length, which is at
- * most `escaped.len`. Half a surrogate pair becomes U+FFFD, and adds one to `*half_pairs`. */
+ * most `escaped.len`. Half a surrogate pair becomes U+FFFD, and adds one to `*half_pairs`. `out`
+ * may be the string itself. */
 size_t json_unescape(span escaped, uint8_t *out, uint64_t *half_pairs);
 
 /* Rewrites each half surrogate pair in valid JSON as \ufffd, since strict readers refuse them. */
