@@ -33,7 +33,7 @@ typedef struct {
     partition_options partitions;
     size_t key_room; /* the longest value of a key that is usable, once escaped; 0 for any */
     bool takes_any_partitions; /* where `memory` would limit their number */
-    bool jq_is_untrusted; /* it came over the network, so it runs in a child: see jq_program.h */
+    bool jq_is_untrusted;      /* it came over the network, so it runs in a child: see jq_child.h */
     const zone *timezone;
     const format *format;
     codec compression;

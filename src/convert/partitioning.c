@@ -51,7 +51,7 @@ static bool parse_by(const char *text, partition_rule *rule, error *err) {
     if (rule->is_arrival)
         return rule->type.kind == TYPE_DATE || rule->type.kind == TYPE_TIMESTAMP ||
                fail(err, ERR_USAGE, ARRIVAL " is a date or a timestamp");
-    return !rule->program || check_program(rule->program, err);
+    return true;
 }
 
 static bool parse_time(const char *text, partition_rule *rule, error *err) {
@@ -67,7 +67,7 @@ static bool parse_time(const char *text, partition_rule *rule, error *err) {
     rule->is_arrival = strcmp(rule->name, ARRIVAL) == 0;
     if (*rule->name == '.')
         rule->program = text_copy(rule->name);
-    return !rule->program || check_program(rule->program, err);
+    return true;
 }
 
 static bool names_folder(const partition_rule *rule, span name) {
@@ -142,6 +142,12 @@ void partition_rules_free(partition_rules *rules) {
 bool partition_options_check(const partition_options *options, error *err) {
     partition_rules rules;
     bool ok = partition_rules_parse(options, &rules, err);
+    for (size_t i = 0; ok && i < rules.count; i++) {
+        const partition_rule *rule = &rules.items[i];
+        if (rule->program && !rule->is_arrival && !check_program(rule->program, err))
+            ok = rule->unit ? wrap(err, "--partition-time %s", options->time)
+                            : wrap(err, "--partition-by %s", options->by[i]);
+    }
     partition_rules_free(&rules);
     return ok;
 }

@@ -40,7 +40,7 @@ typedef struct {
     size_t count;
 } partition_rules;
 
-/* Errors are ERR_USAGE. Free the rules, whatever the result. */
+/* It compiles no jq. Errors are ERR_USAGE. Free the rules, whatever the result. */
 MUST_USE bool partition_rules_parse(const partition_options *options, partition_rules *out,
                                     error *err);
 void partition_rules_free(partition_rules *rules);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "convert/jq_child.h"
 #include "convert/jq_program.h"
 #include "convert/rejects.h"
 #include "convert/router.h"
@@ -164,13 +165,19 @@ static bool convert_piece(void *context, source_reader *reader, uint64_t task, c
                           err);
     const char *path = w->pass->from->input_name(w->pass->from, p->at.input);
     for (size_t i = 0; path != w->path && i < w->pass->layout->key_count; i++)
-        if (w->taps[i].compute)
+        if (w->taps[i].compute == jq_program_run)
             jq_program_set_path(w->taps[i].context, path);
+    for (size_t i = 0; i < w->pass->layout->key_count; i++)
+        if (w->taps[i].compute == jq_child_run)
+            jq_child_expect(w->taps[i].context, &p->records);
     w->path = path;
     w->lined_part = NULL;
 
     for (size_t offset = 0; offset < p->records.len;) {
         parsed done = parser_parse(w->parser, &p->records, &offset);
+        for (size_t i = 0; i < w->pass->layout->key_count; i++)
+            if (w->taps[i].compute == jq_child_run && !jq_child_is_sound(w->taps[i].context, err))
+                return false;
         if (done.is_contradicted)
             return fail(err, ERR_CONFLICT, "a record contradicts the guessed schema");
         for (size_t i = 0; i < done.reject_count; i++) {
@@ -204,8 +211,11 @@ static bool make_taps(const layout *l, const convert_options *options, parser_ta
         taps[i].room = options->key_room;
         if (!l->keys[i].program)
             continue;
-        taps[i].compute = jq_program_run;
-        taps[i].context = jq_program_new(l->keys[i].program, err);
+        taps[i].compute = options->jq_is_untrusted ? jq_child_run : jq_program_run;
+        if (options->jq_is_untrusted)
+            taps[i].context = jq_child_new(l->keys[i].program);
+        else
+            taps[i].context = jq_program_new(l->keys[i].program, err);
         if (!taps[i].context)
             return false;
     }
@@ -245,9 +255,14 @@ static void convert_tasks(void *context, size_t index) {
     if (!ok)
         crew_fail(team, &err);
     for (size_t i = 0; i < l->key_count; i++) {
-        if (w.taps[i].context)
-            tally_jq_failure(&pass->tally, i, jq_program_first_failure(w.taps[i].context));
-        jq_program_free(w.taps[i].context);
+        void *program = w.taps[i].context;
+        if (program && options->jq_is_untrusted) {
+            tally_jq_failure(&pass->tally, i, jq_child_first_failure(program));
+            jq_child_free(program);
+        } else if (program) {
+            tally_jq_failure(&pass->tally, i, jq_program_first_failure(program));
+            jq_program_free(program);
+        }
     }
     parser_free(w.parser);
     free(w.taps);

@@ -1,0 +1,25 @@
+/* jq_wire.h: what passes between a jq_child and its process. A message is a list of items.
+ *
+ * The first request is the program, and each later one is records. A reply has a result for each
+ * record, then the program's first failure if there is one. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+typedef struct {
+    int64_t micros; /* of CPU time: what a request may take, or what a reply took */
+    buf items;
+} jq_message;
+
+void jq_message_add(jq_message *m, span item);
+
+/* Takes the first of `items`, or nothing if there is none. A NUL follows it. */
+span jq_message_take(span *items);
+
+/* False if the other side has gone. */
+MUST_USE bool jq_message_send(int fd, const jq_message *m);
+MUST_USE bool jq_message_receive(int fd, jq_message *m);
+
+/* Runs this program's own file again, to answer on the other end of `*fd` until that is closed. */
+MUST_USE bool jq_process_start(int *pid, int *fd, error *err);
