@@ -30,6 +30,9 @@ typedef struct {
     permission needs;
     /* False with no `error_type` is weir's own failure, which `err` describes. */
     bool (*run)(aws_call *call);
+    /* In place of `run`, for a call that must be quick: it has the request on the connection's own
+     * thread, and replies itself. */
+    void (*handle)(server *s, http_request *r);
 } aws_operation;
 
 extern const aws_operation firehose_operations[], glue_operations[];

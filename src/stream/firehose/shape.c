@@ -114,7 +114,7 @@ static bool settle_value(json_t *value, const shape *s, const char *path, error 
         break;
     case SHAPE_OBJECT:
         if (json_is_object(value))
-            return settle_object(value, s->inner, path, err);
+            return !s->inner || settle_object(value, s->inner, path, err);
         break;
     case SHAPE_MAP:
         if (json_is_object(value))

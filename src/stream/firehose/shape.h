@@ -21,7 +21,8 @@ struct shape {
     shape_kind kind;
     int64_t min, max; /* of a number, or a count of characters or items; a `max` of 0 is none */
     bool is_required;
-    const shape *inner;   /* an object's table; the one shape of a list's or a map's items */
+    const shape
+        *inner; /* an object's table, or NULL for any; the shape of a list's or map's items */
     const char *choices;  /* of text, as in "A, B"; or NULL */
     const char *fallback; /* JSON for a member that was left out; or NULL */
 };

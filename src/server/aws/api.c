@@ -1,0 +1,119 @@
+#include "server/aws/api.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "server/aws/reply.h"
+#include "server/aws/sigv4.h"
+
+#define MAX_DEFINITION_BYTES (8 * MIB)
+
+typedef struct {
+    const char *prefix; /* of X-Amz-Target, with its dot */
+    const char *name;   /* in signatures */
+    const char *message_key;
+    const aws_operation *operations;
+} aws_service;
+
+static const aws_service services[] = {
+    {"Firehose_20150804.", "firehose", "message", firehose_operations},
+};
+
+typedef struct {
+    const aws_service *service;
+    const aws_operation *operation;
+    char *region;
+} deferred_call;
+
+bool aws_fail(aws_call *call, const char *error_type, const char *format, ...) {
+    char text[sizeof call->err.text]; /* an argument may be the call's own error */
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    call->error_type = error_type;
+    return fail(&call->err, ERR_USAGE, "%s", text);
+}
+
+static bool read_input(span body, aws_call *call) {
+    if (body.len > MAX_DEFINITION_BYTES)
+        return aws_fail(call, "ValidationException", "the request is larger than %zu MiB",
+                        MAX_DEFINITION_BYTES / MIB);
+    if (!body.len)
+        body = SPAN("{}");
+    json_error_t problem;
+    call->input = json_loadb((const char *)body.ptr, body.len, JSON_REJECT_DUPLICATES, &problem);
+    return json_is_object(call->input) ||
+           aws_fail(call, "SerializationException", "the body is not a JSON object%s%s",
+                    call->input ? "" : ": ", call->input ? "" : problem.text);
+}
+
+static void run_call(server *s, lake *l, http_request *r, void *context) {
+    deferred_call *d = context;
+    aws_call call = {l, server_hub(s), d->region, .output = allocated(json_object())};
+    if (read_input(http_body(r), &call) && d->operation->run(&call)) {
+        char *text = allocated(json_dumps(call.output, JSON_COMPACT));
+        aws_reply(r, span_of(text));
+        free(text);
+    } else {
+        aws_reply_error(r, d->service->message_key,
+                        call.error_type ? call.error_type : "InternalFailure", call.err.text);
+    }
+    json_decref(call.input);
+    json_decref(call.output);
+    free(d->region);
+    free(d);
+}
+
+static const aws_service *find_service(const char *target) {
+    for (size_t i = 0; target && i < COUNT(services); i++)
+        if (span_starts_with(span_of(target), span_of(services[i].prefix)))
+            return &services[i];
+    return NULL;
+}
+
+/* Gives the operation that the request asks for, if its signer may call it. */
+static const aws_operation *admit(server *s, const http_request *r, const aws_service *service,
+                                  sigv4_claim *claim, sigv4_refusal *why) {
+    const char *target = http_header(r, "X-Amz-Target");
+    why->type = "UnknownOperationException";
+    if (!service || strcmp(http_method(r), "POST") != 0 || strcmp(http_target(r), "/") != 0) {
+        fail(&why->err, ERR_USAGE,
+             service ? "AWS calls go to POST /" : "X-Amz-Target names no service that weir has");
+        return NULL;
+    }
+    if (!sigv4_verify(s, r, service->name, claim, why))
+        return NULL;
+    const char *name = target + strlen(service->prefix);
+    const aws_operation *op = service->operations;
+    while (op->name && strcmp(op->name, name) != 0)
+        op++;
+    if (op->name && claim->key.permissions & op->needs)
+        return op;
+    why->type = op->name ? "AccessDeniedException" : "UnknownOperationException";
+    if (op->name)
+        fail(&why->err, ERR_USAGE, "%s needs %s key", name,
+             op->needs == MAY_INGEST ? "an ingest"
+             : op->needs == MAY_READ ? "a read"
+                                     : "an admin");
+    else
+        fail(&why->err, ERR_USAGE, "the operation %.100s is not supported by weir", name);
+    return NULL;
+}
+
+void aws_handle(server *s, http_request *r) {
+    const aws_service *service = find_service(http_header(r, "X-Amz-Target"));
+    sigv4_claim claim;
+    sigv4_refusal why;
+    const aws_operation *op = admit(s, r, service, &claim, &why);
+    if (!op) {
+        aws_reply_error(r, service ? service->message_key : "message", why.type, why.err.text);
+    } else if (op->handle) {
+        op->handle(s, r);
+    } else {
+        deferred_call *d = NEW(deferred_call);
+        *d = (deferred_call){service, op, text_from_span(claim.region)};
+        server_defer(s, r, run_call, d);
+    }
+}

@@ -1,0 +1,80 @@
+#include "server/aws/firehose_put.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "server/aws/api.h"
+#include "server/aws/firehose_body.h"
+#include "server/aws/reply.h"
+
+typedef struct {
+    http_request *request;
+    size_t record_count;
+    bool is_batch;
+} pending_put;
+
+/* An id is random digits, the call's position in the log, and the record's number in the call. */
+static void write_receipt(const pending_put *put, uint64_t position, buf *out) {
+    char entry[sizeof "{\"RecordId\":\"\"}," + 16 + 16 + 3];
+    (void)snprintf(entry, sizeof entry, "{\"RecordId\":\"%s%016" PRIx64 "000\"},", random_id().text,
+                   position);
+    size_t len = sizeof entry - 1;
+    if (!put->is_batch) {
+        buf_add(out, entry, len - strlen("},"));
+        buf_add_text(out, ",\"Encrypted\":false}");
+        return;
+    }
+    buf_add_text(out, "{\"FailedPutCount\":0,\"Encrypted\":false,\"RequestResponses\":[");
+    uint8_t *to = buf_reserve(out, put->record_count * len + 1);
+    for (size_t i = 0; i < put->record_count; i++, to += len) {
+        uint8_t *number = to + len - strlen("000\"},");
+        memcpy(to, entry, len);
+        number[0] += i / 100;
+        number[1] += i / 10 % 10;
+        number[2] += i % 10;
+    }
+    out->len += put->record_count * len - 1;
+    buf_add_text(out, "]}");
+}
+
+static void acknowledge(void *context, append_result result) {
+    pending_put *put = context;
+    if (result.status == APPEND_STORED) {
+        buf receipt = {0};
+        write_receipt(put, result.position, &receipt);
+        aws_reply(put->request, buf_span(&receipt));
+        buf_free(&receipt);
+    } else {
+        bool is_passing = result.status == APPEND_SLOW_DOWN;
+        aws_reply_error(put->request, "message",
+                        is_passing ? "ServiceUnavailableException" : "InternalFailure",
+                        result.reason);
+    }
+    free(put);
+}
+
+static void put_records(server *s, http_request *r, bool is_batch) {
+    put_body body;
+    if (!ISA_CALL(put_body_read)(http_body(r), is_batch, &body)) {
+        aws_reply_error(r, "message", body.error_type, body.err.text);
+        return;
+    }
+    pending_put *put = NEW(pending_put);
+    *put = (pending_put){r, body.record_count, is_batch};
+    log_entry entry = {FRAME_OPAQUE, body.records, body.record_count};
+    if (hub_append(server_hub(s), body.stream, &entry, acknowledge, put))
+        return;
+    free(put);
+    fail(&body.err, ERR_NOT_FOUND, FIREHOSE_NO_STREAM, body.stream);
+    aws_reply_error(r, "message", "ResourceNotFoundException", body.err.text);
+}
+
+void firehose_put_record(server *s, http_request *r) {
+    put_records(s, r, false);
+}
+
+void firehose_put_record_batch(server *s, http_request *r) {
+    put_records(s, r, true);
+}
