@@ -18,6 +18,7 @@ typedef struct {
 
 static const aws_service services[] = {
     {"Firehose_20150804.", "firehose", "message", firehose_operations},
+    {"AWSGlue.", "glue", "Message", glue_operations},
 };
 
 typedef struct {
