@@ -5,14 +5,17 @@
 #include "base/memory.h"
 #include "catalog/sql.h"
 
-bool catalog_runs(catalog *c, int64_t table_id, outbox_run **runs, size_t *count, error *err) {
+bool catalog_runs(catalog *c, int64_t table_id, int64_t after, outbox_run **runs, size_t *count,
+                  error *err) {
     *runs = NULL;
     *count = 0;
     sql_rows rows = sql_query(c,
-                              "SELECT run, committed, delivered, coalesce(staged_name, '')"
-                              " FROM outbox LEFT JOIN rejects USING (run)"
-                              " WHERE outbox.table_id = $1 ORDER BY committed",
-                              WITH(NUMBER(table_id)));
+                              "SELECT outbox.run, committed, delivered, coalesce(staged_name, '')"
+                              " FROM outbox LEFT JOIN rejects"
+                              " ON rejects.run = outbox.run AND rejects.table_id = outbox.table_id"
+                              " WHERE outbox.table_id = $1 AND committed > $2"
+                              " ORDER BY committed LIMIT $3",
+                              WITH(NUMBER(table_id), NUMBER(after), NUMBER(RUNS_AT_ONCE)));
     while (sql_next(&rows)) {
         outbox_run *r = PUSH(*runs, *count);
         snprintf(r->run.text, sizeof r->run.text, "%s", sql_text(&rows, 0));
@@ -25,8 +28,9 @@ bool catalog_runs(catalog *c, int64_t table_id, outbox_run **runs, size_t *count
 
 bool catalog_has_run(catalog *c, const char *run, bool *out, error *err) {
     int64_t found;
-    bool ok =
-        sql_get_number(c, "SELECT 1 FROM outbox WHERE run = $1", WITH(TEXT(run)), &found, err);
+    bool ok = sql_get_number(
+        c, "SELECT 1 FROM outbox WHERE run = $1 UNION ALL SELECT 1 FROM objects WHERE run = $1",
+        WITH(TEXT(run)), &found, err);
     *out = found;
     return ok;
 }
@@ -34,13 +38,6 @@ bool catalog_has_run(catalog *c, const char *run, bool *out, error *err) {
 bool catalog_add_run(catalog *c, int64_t table_id, int64_t version, const char *run, error *err) {
     return sql_run(c, "INSERT INTO outbox VALUES ($1, $2, $3, NULL)",
                    WITH(TEXT(run), NUMBER(table_id), NUMBER(version)), err);
-}
-
-bool catalog_add_rejects(catalog *c, int64_t table_id, int64_t version, const char *run,
-                         const char *staged_name, uint64_t count, error *err) {
-    return sql_run(
-        c, "INSERT INTO rejects VALUES ($1, $2, $3, $4, $5, NULL)",
-        WITH(TEXT(run), NUMBER(table_id), TEXT(staged_name), NUMBER(count), NUMBER(version)), err);
 }
 
 bool catalog_set_delivered(catalog *c, const char *run, int64_t version, error *err) {

@@ -96,7 +96,7 @@ bool catalog_add_stream(catalog *c, stream_def *s, error *err) {
     return sql_get_number(
                c,
                "INSERT INTO streams VALUES (coalesce((SELECT max(id) FROM streams), 0) + 1,"
-               " $1, $2, $3, $4, $5, $6, 1, $7, 0, 0, 0, 0, 0, 0, 0, 0)"
+               " $1, $2, $3, $4, $5, $6, 1, $7, 0, 0, 0, 0, 0, 0, 0, 0, NULL)"
                " ON CONFLICT (name) DO NOTHING RETURNING id",
                WITH(TEXT(s->name), NUMBER(s->is_declared), TEXT(table_of(s)), TEXT(s->firehose),
                     NUMBER(s->buffer_bytes), NUMBER(s->buffer_seconds), NUMBER(s->created)),
@@ -126,6 +126,8 @@ bool catalog_remove_stream(catalog *c, int64_t id, error *err) {
     return sql_run(c,
                    "UPDATE streams SET name = NULL, table_name = '', firehose = NULL WHERE id = $1",
                    WITH(NUMBER(id)), err) &&
+           sql_run(c, "DELETE FROM rejects WHERE stream_id = $1 AND table_id IS NULL",
+                   WITH(NUMBER(id)), err) &&
            sql_run(c, "UPDATE rejects SET stream_id = NULL WHERE stream_id = $1", WITH(NUMBER(id)),
                    err);
 }
@@ -144,4 +146,17 @@ bool catalog_add_to_ledger(catalog *c, const stream_def *s, const stream_ledger 
                        NUMBER(added->dropped_keys), NUMBER(added->out_of_range), NUMBER(s->id),
                        NUMBER(s->version), NUMBER(s->ledger.sealed_bytes)),
                   err);
+}
+
+bool catalog_stream_problem(catalog *c, int64_t id, error *problem, error *err) {
+    sql_rows rows = sql_query(
+        c, "SELECT problem FROM streams WHERE id = $1 AND problem IS NOT NULL", WITH(NUMBER(id)));
+    if (sql_next(&rows))
+        fail(problem, ERR_IO, "%s", sql_text(&rows, 0));
+    return sql_end(&rows, err);
+}
+
+bool catalog_set_stream_problem(catalog *c, int64_t id, const char *text, error *err) {
+    return sql_run(c, "UPDATE streams SET problem = $1 WHERE id = $2", WITH(TEXT(text), NUMBER(id)),
+                   err);
 }

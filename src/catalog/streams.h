@@ -50,8 +50,14 @@ MUST_USE bool catalog_possible_feeders(catalog *c, const table_name *table, stre
 /* Frees each, and the array. */
 void stream_defs_free(stream_def *streams, size_t count);
 
-/* The rest are for use in a write transaction. While a server runs, only its hub calls the first
- * three. */
+/* Why the hub last found that it could not accept or seal. Without one, `problem` is left alone. */
+MUST_USE bool catalog_stream_problem(catalog *c, int64_t id, error *problem, error *err);
+
+/* The rest are for use in a write transaction. While a server runs, only its hub calls any but the
+ * last. */
+
+/* NULL for none. */
+MUST_USE bool catalog_set_stream_problem(catalog *c, int64_t id, const char *text, error *err);
 
 /* Sets the id, the version and the time of creation. ERR_EXISTS if the name is taken. */
 MUST_USE bool catalog_add_stream(catalog *c, stream_def *s, error *err);

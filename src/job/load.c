@@ -5,7 +5,8 @@
 #include "base/units.h"
 #include "convert/file_source.h"
 #include "job/load_inputs.h"
-#include "job/load_widen.h"
+#include "job/load_table.h"
+#include "query/reread.h"
 #include "table/commit.h"
 #include "table/deliver.h"
 #include "table/locks.h"
@@ -17,11 +18,7 @@ typedef struct {
     load_target target;
     load_inputs inputs;
     run run;
-
-    int64_t *replaced;
-    size_t replaced_count;
-    staged_file *files; /* first the rewritten ones, whose strings it owns; then the engine's */
-    size_t file_count, rewritten_count;
+    file_changes changes;
 } load;
 
 static bool take_turn(const lake *l, const load_request *request, file *turn, error *err) {
@@ -35,36 +32,13 @@ static bool take_turn(const lake *l, const load_request *request, file *turn, er
 }
 
 static bool convert(load *job, error *err) {
-    widening w = {.lake = job->lake, .target = &job->target};
-    convert_options options = job->target.options;
-    options.may_widen = widening_allows;
-    options.context = &w;
+    const load_target *t = &job->target;
+    widening rules = {&duckdb_parquet_reader, job->lake, &t->table, &t->declared};
     source *from =
-        file_source_new(&job->inputs.unread, job->run.folder, convert_source_memory(&options));
+        file_source_new(&job->inputs.unread, job->run.folder, convert_source_memory(&t->options));
     staging to = {job->run.folder, LAYOUT_FLAT, job->run.id.text};
-    bool ok = convert_records(from, &options, &to, &job->result->converted, err);
+    bool ok = convert_widening(from, &t->options, &rules, &to, &job->result->converted, err);
     from->close(from);
-    if (ok && w.failure.code) {
-        *err = w.failure;
-        ok = wrap(err, "cannot check whether a column of integers can take fractions");
-    }
-    widening_free(&w);
-    return ok;
-}
-
-static bool rewrite_files(load *job, const snapshot *s, const snapshot_file_list *old, error *err) {
-    rereader *reader = rereader_open(&job->result->converted.file_schema, err);
-    if (!reader)
-        return false;
-    bool ok = true;
-    for (size_t i = 0; ok && i < old->count; i++) {
-        *PUSH(job->replaced, job->replaced_count) = old->items[i].id;
-        job->rewritten_count++;
-        ok = rewrite_file(reader, s, &old->items[i], &job->target.options, job->run.folder,
-                          PUSH(job->files, job->file_count), err) &&
-             interrupt_check(err);
-    }
-    rereader_close(reader);
     return ok;
 }
 
@@ -87,7 +61,7 @@ static bool replace_files(load *job, const char *widened, error *err) {
     }
     uint64_t rows = 0;
     for (size_t i = 0; i < dropped.count; i++) {
-        *PUSH(job->replaced, job->replaced_count) = dropped.items[i].id;
+        *PUSH(job->changes.replaced, job->changes.replaced_count) = dropped.items[i].id;
         rows += dropped.items[i].rows;
     }
     if (dropped.count)
@@ -97,7 +71,9 @@ static bool replace_files(load *job, const char *widened, error *err) {
         buf_printf(&job->result->notes,
                    "Widened %s from bigint to double, and rewrote %s older file%s\n", widened,
                    count_text(kept.count).text, plural(kept.count));
-    ok = ok && (!kept.count || rewrite_files(job, &s, &kept, err));
+    ok = ok &&
+         file_changes_rewrite(&job->changes, &duckdb_parquet_reader, &s, &kept,
+                              &converted->file_schema, &job->target.options, job->run.folder, err);
     free(dropped.items);
     free(kept.items);
     snapshot_close(&s);
@@ -113,16 +89,15 @@ static bool commit(load *job, error *err) {
     bool replaces = table->id && (widened.len || job->request->settings->overwrite);
     bool ok = !replaces || replace_files(job, buf_text(&widened), err);
     buf_free(&widened);
-    for (size_t i = 0; i < converted->file_count; i++)
-        *PUSH(job->files, job->file_count) = converted->files[i];
+    file_changes_add(&job->changes, converted);
     table_change change = {
         .table = table,
         .has_new_schema = load_target_adopt(&job->target, converted),
         .depends_on_all_files = replaces,
-        .files = job->files,
-        .file_count = job->file_count,
-        .replaced = job->replaced,
-        .replaced_count = job->replaced_count,
+        .files = job->changes.files,
+        .file_count = job->changes.file_count,
+        .replaced = job->changes.replaced,
+        .replaced_count = job->changes.replaced_count,
         .rejects_path = converted->rejects_path,
         .rejects = converted->rejects,
         .moves = job->inputs.moves,
@@ -162,12 +137,7 @@ bool load_run(lake *l, const load_request *request, load_result *result, error *
     if (ok && result->has_table)
         deliver(&job);
 
-    for (size_t i = 0; i < job.rewritten_count; i++) {
-        free(job.files[i].path);
-        free(job.files[i].key);
-    }
-    free(job.files);
-    free(job.replaced);
+    file_changes_free(&job.changes);
     load_target_close(&job.target);
     return ok;
 }

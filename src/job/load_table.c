@@ -4,19 +4,8 @@
 #include "schema/naming.h"
 #include "schema/text.h"
 #include "store/store.h"
+#include "table/conversion.h"
 #include "table/location.h"
-
-field *field_counterpart(const field *parent, const field *like) {
-    field *found = NULL;
-    for (size_t i = 0; i < parent->child_count; i++) {
-        field *child = &parent->children[i];
-        if (span_equal(field_key(child), field_key(like)))
-            return child;
-        if (!found && span_equal_fold(field_key(child), field_key(like)))
-            found = child;
-    }
-    return found ? found : field_find(parent, like->name);
-}
 
 static bool refuse_type(const field *has, const field *wanted, const char *path, error *err) {
     buf a = {0}, b = {0};
@@ -152,37 +141,16 @@ bool load_target_open(load_target *t, lake *l, const table_name *name, const cha
                               add_fields(&t->declared, &given->schema, "", err)))
         return wrap(err, "--schema contradicts table %s", name->text);
     make_hive_safe(&t->schema);
-    if (!zone_open(table->timezone, &t->timezone, err))
-        return wrap(err, "the time zone of table %s", name->text);
 
     t->options = given->options;
     t->options.schema = exists || settings->schema ? &t->schema : NULL;
     t->options.evolve = settings->evolve || (table->evolves && !settings->schema);
-    t->options.for_table = true;
-    t->options.partitions = table_partition_options(table);
-    t->options.timezone = t->timezone;
-    t->options.compression = table->compression;
-    return true;
-}
-
-static bool adopt(field *stored, const field *now) {
-    buf before = {0}, after = {0};
-    schema_print(stored, &before);
-    schema_print(now, &after);
-    bool differs = !span_equal(buf_span(&before), buf_span(&after));
-    buf_free(&before);
-    buf_free(&after);
-    field_free(stored);
-    *stored = field_copy(now);
-    return differs;
+    return table_set_options(table, &t->options, &t->timezone, err);
 }
 
 bool load_target_adopt(load_target *t, const convert_result *result) {
-    bool differs = adopt(&t->table.schema, &result->schema);
-    differs |= adopt(&t->table.file_schema, &result->file_schema);
-    differs |= adopt(&t->table.partition_keys, &result->partition_keys);
-    differs |= adopt(&t->table.declared, &t->declared);
-    return differs;
+    bool differs = table_adopt(&t->table, result);
+    return schema_adopt(&t->table.declared, &t->declared) || differs;
 }
 
 void load_target_close(load_target *t) {

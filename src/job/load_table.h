@@ -20,6 +20,3 @@ MUST_USE bool load_target_open(load_target *t, lake *l, const table_name *name,
 /* Gives the table the schemas that the load ended with, and says whether any is different. */
 bool load_target_adopt(load_target *t, const convert_result *result);
 void load_target_close(load_target *t);
-
-/* The child of `parent` that stands for the same JSON key as `like`, or NULL. */
-field *field_counterpart(const field *parent, const field *like);

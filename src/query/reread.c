@@ -42,3 +42,5 @@ batch_source *rereader_read(rereader *r, const char *const *paths, size_t count,
     buf_free(&pattern);
     return s ? &s->rows : NULL;
 }
+
+const parquet_reader duckdb_parquet_reader = {rereader_open, rereader_read, rereader_close};

@@ -1,7 +1,7 @@
 /* reread.h: Parquet files that weir wrote, read back as batches of a later schema. */
 #pragma once
 
-#include "column/batch.h"
+#include "table/widen.h"
 
 /* Reads files one call after another, so that DuckDB starts only once. */
 typedef struct rereader rereader;
@@ -16,3 +16,6 @@ void rereader_close(rereader *r);
  */
 MUST_USE batch_source *rereader_read(rereader *r, const char *const *paths, size_t count,
                                      error *err);
+
+/* The three calls above, for the folders below this one. */
+extern const parquet_reader duckdb_parquet_reader;

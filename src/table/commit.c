@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "catalog/files.h"
+#include "catalog/rejects.h"
 #include "catalog/runs.h"
 #include "table/location.h"
 
@@ -52,20 +53,28 @@ static bool record_files(catalog *c, const run *r, const table_change *change, e
     for (size_t i = 0; ok && i < change->file_count; i++)
         ok = add_file(c, t, r, &change->files[i], err);
     return ok && (!change->rejects_path ||
-                  catalog_add_rejects(c, t->id, t->version, r->id.text,
-                                      path_name(change->rejects_path), change->rejects, err));
+                  catalog_add_rejects(c, r->id.text, path_name(change->rejects_path), t->id,
+                                      change->stream_id, change->rejects, err));
+}
+
+static bool has_files(const table_change *change) {
+    return change->file_count || change->replaced_count || change->rejects_path;
+}
+
+bool table_record(lake *l, const run *r, const table_change *change, error *err) {
+    bool ok = check_and_define(l, change, err) &&
+              (!has_files(change) || record_files(l->catalog, r, change, err));
+    for (size_t i = 0; ok && i < change->move_count; i++)
+        ok = catalog_move_position(l->catalog, change->table->id, &change->moves[i], err);
+    return ok;
 }
 
 bool table_commit(lake *l, const run *r, const table_change *change, error *err) {
-    table_def *t = change->table, before = *t;
-    bool has_files = change->file_count || change->replaced_count || change->rejects_path;
-    bool ok = (!has_files || path_sync(r->folder, err)) && catalog_begin_write(l->catalog, err) &&
-              check_and_define(l, change, err) &&
-              (!has_files || record_files(l->catalog, r, change, err));
-    for (size_t i = 0; ok && i < change->move_count; i++)
-        ok = catalog_move_position(l->catalog, t->id, &change->moves[i], err);
+    table_def before = *change->table;
+    bool ok = (!has_files(change) || path_sync(r->folder, err)) &&
+              catalog_begin_write(l->catalog, err) && table_record(l, r, change, err);
     ok = catalog_end(l->catalog, ok, err);
     if (!ok)
-        *t = before;
+        *change->table = before;
     return ok;
 }

@@ -20,6 +20,7 @@ typedef struct {
     size_t replaced_count;
     const char *rejects_path; /* or NULL */
     uint64_t rejects;
+    int64_t stream_id; /* that the rejects also belong to, or 0 */
     const position_move *moves;
     size_t move_count;
 } table_change;
@@ -30,3 +31,6 @@ typedef struct {
  * ERR_CONFLICT, after which the writer starts over, means that meanwhile another has created the
  * table, changed its schema, replaced one of the same files or moved one of the same positions. */
 MUST_USE bool table_commit(lake *l, const run *r, const table_change *change, error *err);
+
+/* The same as a part of the caller's write transaction, once the run's folder is synced. */
+MUST_USE bool table_record(lake *l, const run *r, const table_change *change, error *err);

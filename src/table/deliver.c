@@ -88,7 +88,7 @@ static bool release_run(lake *l, const table_def *t, const outbox_run *r, error 
     bool ok =
         catalog_begin_write(l->catalog, err) && catalog_forget_run(l->catalog, r->run.text, err);
     ok = catalog_end(l->catalog, ok, err);
-    outbox_sweep(l);
+    outbox_release(l, r->run.text);
     return ok;
 }
 
@@ -96,14 +96,18 @@ static bool deliver(lake *l, const table_def *t, bool wait, error *err) {
     char *location = lake_location(l, t);
     store *s = store_open(location);
     file turn = {0};
-    outbox_run *runs = NULL;
-    size_t count = 0;
-    bool ok = lock_take(l, LOCK_DELIVERING, t->name.text, wait, &turn, err) &&
-              catalog_runs(l->catalog, t->id, &runs, &count, err);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = (runs[i].delivered || deliver_run(l, t, s, &runs[i], err)) &&
-             release_run(l, t, &runs[i], err);
-    free(runs);
+    bool ok = lock_take(l, LOCK_DELIVERING, t->name.text, wait, &turn, err);
+    int64_t after = 0;
+    for (size_t count = RUNS_AT_ONCE; ok && count == RUNS_AT_ONCE;) {
+        outbox_run *runs;
+        ok = catalog_runs(l->catalog, t->id, after, &runs, &count, err);
+        for (size_t i = 0; ok && i < count; i++) {
+            ok = (runs[i].delivered || deliver_run(l, t, s, &runs[i], err)) &&
+                 release_run(l, t, &runs[i], err);
+            after = runs[i].committed;
+        }
+        free(runs);
+    }
     file_close(&turn);
     s->close(s);
     free(location);
@@ -116,5 +120,6 @@ bool table_deliver(lake *l, const table_def *t, error *err) {
 
 void table_deliver_if_possible(lake *l, const table_def *t) {
     error ignored;
-    deliver(l, t, false, &ignored);
+    if (!lock_is_held(l, LOCK_HUB, ""))
+        deliver(l, t, false, &ignored);
 }

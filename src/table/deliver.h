@@ -9,7 +9,8 @@
  * means that one still reads files that have to go. Closing it will deliver the rest. */
 MUST_USE bool table_deliver(lake *l, const table_def *t, error *err);
 
-/* The same for a command that only happens to pass by: it neither waits nor minds a failure. */
+/* The same for a command that only happens to pass by: it neither waits nor minds a failure, and
+ * leaves the work to a server if one is running. */
 void table_deliver_if_possible(lake *l, const table_def *t);
 
 /* Where a run's rejects are delivered to. The caller frees it. */

@@ -10,9 +10,7 @@
 static bool find_damage(lake *l, const table_name *name, error *problem, error *err) {
     snapshot s;
     snapshot_file_list files = {0};
-    bool ok = snapshot_open(&s, l, name, err);
-    for (size_t i = 0; ok && i < s.partition_count; i++)
-        ok = snapshot_files(&s, i, &files, err);
+    bool ok = snapshot_open(&s, l, name, err) && snapshot_all_files(&s, &files, err);
     size_t count = 0;
     const char *first = NULL;
     for (size_t i = 0; i < files.count; i++) {

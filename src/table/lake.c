@@ -52,7 +52,10 @@ void lake_close(lake *l) {
 }
 
 char *lake_location(const lake *l, const table_def *table) {
-    return *table->location == '/' || is_s3_url(table->location)
-               ? text_copy(table->location)
-               : text_format("%s/%s", l->folder, table->location);
+    return lake_resolve(l, table->location);
+}
+
+char *lake_resolve(const lake *l, const char *location) {
+    return *location == '/' || is_s3_url(location) ? text_copy(location)
+                                                   : text_format("%s/%s", l->folder, location);
 }

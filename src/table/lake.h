@@ -8,6 +8,7 @@
 #define BUCKETS_FOLDER "buckets" /* for local buckets, if they are wanted inside the lake */
 #define OUTBOX_FOLDER "outbox"
 #define REJECTS_FOLDER "rejects"
+#define STREAMS_FOLDER "streams"
 
 typedef struct {
     char *folder; /* absolute */
@@ -34,3 +35,6 @@ MUST_USE bool lake_set_local_buckets(lake *l, const char *folder, error *err);
 
 /* Applies that choice to this process, as lake_open does. The lake need not exist. */
 MUST_USE bool lake_recall_buckets(const char *lake_folder, error *err);
+
+/* The same for any location, which may be relative to the lake. */
+char *lake_resolve(const lake *l, const char *location);

@@ -42,9 +42,27 @@ static bool take(const lake *l, struct flock lock, bool wait, file *held, error 
     return ok;
 }
 
+static bool is_taken(const lake *l, struct flock probe, bool *out, error *err) {
+    file f = {0};
+    bool ok = open_locks(l, O_RDONLY, &f, err) &&
+              (fcntl(f.fd, F_OFD_GETLK, &probe) == 0 || fail_errno(err, "cannot lock %s", f.path));
+    *out = probe.l_type != F_UNLCK;
+    file_close(&f);
+    return ok;
+}
+
+static struct flock name_range(lock_kind kind, const char *name) {
+    return range(F_WRLCK, FIRST_NAME_BYTE + (int64_t)(XXH64(name, strlen(name), kind) >> 3), 1);
+}
+
 bool lock_take(const lake *l, lock_kind kind, const char *name, bool wait, file *held, error *err) {
-    int64_t byte = FIRST_NAME_BYTE + (int64_t)(XXH64(name, strlen(name), kind) >> 3);
-    return take(l, range(F_WRLCK, byte, 1), wait, held, err);
+    return take(l, name_range(kind, name), wait, held, err);
+}
+
+bool lock_is_held(const lake *l, lock_kind kind, const char *name) {
+    error ignored;
+    bool is_held;
+    return is_taken(l, name_range(kind, name), &is_held, &ignored) && is_held;
 }
 
 bool lease_take(const lake *l, int64_t table_id, file *held, error *err) {
@@ -59,11 +77,5 @@ bool lease_narrow(const file *held, int64_t table_id, int64_t version, error *er
 }
 
 bool lease_exists_before(const lake *l, int64_t table_id, int64_t version, bool *out, error *err) {
-    file f = {0};
-    struct flock probe = range(F_WRLCK, table_id * VERSIONS_PER_TABLE, version);
-    bool ok = open_locks(l, O_RDONLY, &f, err) &&
-              (fcntl(f.fd, F_OFD_GETLK, &probe) == 0 || fail_errno(err, "cannot lock %s", f.path));
-    *out = probe.l_type != F_UNLCK;
-    file_close(&f);
-    return ok;
+    return is_taken(l, range(F_WRLCK, table_id * VERSIONS_PER_TABLE, version), out, err);
 }

@@ -11,11 +11,15 @@ typedef enum {
     LOCK_LOADING,    /* of a table's name: one load at a time */
     LOCK_DELIVERING, /* of a table's name: one process at a time changes its location */
     LOCK_RUN,        /* of a run's id: its writer is alive */
+    LOCK_HUB,        /* of "": one process writes the streams' logs, and delivers all tables */
 } lock_kind;
 
 /* ERR_CONFLICT if another has it and `wait` is false. A signal ends the wait. */
 MUST_USE bool lock_take(const lake *l, lock_kind kind, const char *name, bool wait, file *held,
                         error *err);
+
+/* False also if that cannot be told. */
+bool lock_is_held(const lake *l, lock_kind kind, const char *name);
 
 /* Leases every version of a table. Take it before reading the version, then narrow it. */
 MUST_USE bool lease_take(const lake *l, int64_t table_id, file *held, error *err);

@@ -36,6 +36,16 @@ void run_end(run *r, lake *l) {
     *r = (run){0};
 }
 
+void outbox_release(lake *l, const char *run_id) {
+    file held = {0};
+    error ignored;
+    bool is_committed;
+    if (catalog_has_run(l->catalog, run_id, &is_committed, &ignored) && !is_committed &&
+        lock_take(l, LOCK_RUN, run_id, false, &held, &ignored))
+        remove_unless_committed(l, run_id, &ignored);
+    file_close(&held);
+}
+
 static bool is_run_id(const char *name) {
     size_t len = sizeof(id_text) - 1;
     return strspn(name, "0123456789abcdef") == len && !name[len];
@@ -47,13 +57,8 @@ void outbox_sweep(lake *l) {
     free(path);
     if (!outbox)
         return;
-    for (const struct dirent *entry; (entry = readdir(outbox));) {
-        file held = {0};
-        error ignored;
-        if (is_run_id(entry->d_name) &&
-            lock_take(l, LOCK_RUN, entry->d_name, false, &held, &ignored))
-            remove_unless_committed(l, entry->d_name, &ignored);
-        file_close(&held);
-    }
+    for (const struct dirent *entry; (entry = readdir(outbox));)
+        if (is_run_id(entry->d_name))
+            outbox_release(l, entry->d_name);
     closedir(outbox);
 }

@@ -21,5 +21,8 @@ void run_end(run *r, lake *l);
 /* Of a file in a run's folder. The caller frees it. */
 char *outbox_path(const lake *l, const char *run_id, const char *name);
 
-/* Removes the folders that nothing needs. One that will not go is left for the next sweep. */
+/* Removes a run's folder if nothing needs it. One that will not go is left for the next sweep. */
+void outbox_release(lake *l, const char *run_id);
+
+/* The same for every folder. */
 void outbox_sweep(lake *l);

@@ -26,17 +26,22 @@ static const char **read_values(snapshot *s, const char *path, buf *scratch) {
 static bool read_partitions(snapshot *s, error *err) {
     const char **paths;
     buf scratch = {0};
-    bool ok = catalog_partitions(s->lake->catalog, s->table.id, &s->memory, &paths,
-                                 &s->partition_count, err);
-    s->partitions = NEW_ARRAY(snapshot_partition, s->partition_count);
-    for (size_t i = 0; i < s->partition_count; i++)
-        s->partitions[i] = (snapshot_partition){paths[i], read_values(s, paths[i], &scratch)};
+    size_t count;
+    bool ok = catalog_partitions(s->lake->catalog, s->table.id, &s->memory, &paths, &count, err);
+    for (size_t i = 0; i < count; i++)
+        *PUSH(s->partitions, s->partition_count) =
+            (snapshot_partition){paths[i], read_values(s, paths[i], &scratch)};
     buf_free(&scratch);
     free(paths);
     return ok;
 }
 
 bool snapshot_open(snapshot *s, lake *l, const table_name *name, error *err) {
+    return snapshot_open_with(s, l, name, NULL, NULL, err);
+}
+
+bool snapshot_open_with(snapshot *s, lake *l, const table_name *name,
+                        bool (*also)(void *context, error *err), void *context, error *err) {
     *s = (snapshot){.lake = l};
     /* The lease needs the id, and has to be there before the version is read. */
     bool ok = catalog_get_table(l->catalog, name, &s->table, err) &&
@@ -44,13 +49,37 @@ bool snapshot_open(snapshot *s, lake *l, const table_name *name, error *err) {
     table_def_free(&s->table);
     ok = ok && catalog_begin_read(l->catalog, err) &&
          catalog_get_table(l->catalog, name, &s->table, err) &&
-         lease_narrow(&s->lease, s->table.id, s->table.version, err) && read_partitions(s, err);
+         lease_narrow(&s->lease, s->table.id, s->table.version, err) && read_partitions(s, err) &&
+         (!also || also(context, err));
     if (!catalog_end(l->catalog, ok, err)) {
         snapshot_close(s);
         return false;
     }
     s->location = lake_location(l, &s->table);
     return true;
+}
+
+void snapshot_add_file(snapshot *s, const staged_file *f) {
+    for (size_t i = s->partition_paths.count; i < s->partition_count; i++)
+        names_add(&s->partition_paths, span_of(s->partitions[i].path));
+    span folders =
+        f->partition ? span_of(f->partition) : (span){(const uint8_t *)f->key, f->partition_len};
+    size_t number = names_add(&s->partition_paths, folders);
+    if (number == s->partition_count) {
+        const char *path = arena_text(&s->memory, folders);
+        buf scratch = {0};
+        const char **values = read_values(s, path, &scratch);
+        *PUSH(s->partitions, s->partition_count) = (snapshot_partition){path, values};
+        buf_free(&scratch);
+    }
+    snapshot_file_list *added = &s->partitions[number].added;
+    *PUSH(added->items, added->count) = (snapshot_file){
+        .path = arena_text(&s->memory, span_of(f->path)),
+        .key = arena_text(&s->memory, span_of(f->key)),
+        .partition = number,
+        .rows = f->rows,
+        .bytes = f->bytes,
+    };
 }
 
 bool snapshot_files(snapshot *s, size_t partition, snapshot_file_list *out, error *err) {
@@ -75,7 +104,17 @@ bool snapshot_files(snapshot *s, size_t partition, snapshot_file_list *out, erro
         free(path);
     }
     free(rows.items);
+    const snapshot_file_list *added = &s->partitions[partition].added;
+    for (size_t i = 0; i < added->count; i++)
+        *PUSH(out->items, out->count) = added->items[i];
     return ok;
+}
+
+bool snapshot_all_files(snapshot *s, snapshot_file_list *out, error *err) {
+    for (size_t i = 0; i < s->partition_count; i++)
+        if (!snapshot_files(s, i, out, err))
+            return false;
+    return true;
 }
 
 void snapshot_close(snapshot *s) {
@@ -84,7 +123,10 @@ void snapshot_close(snapshot *s) {
         table_deliver_if_possible(s->lake, &s->table);
     table_def_free(&s->table);
     free(s->location);
+    for (size_t i = 0; i < s->partition_count; i++)
+        free(s->partitions[i].added.items);
     free(s->partitions);
+    names_free(&s->partition_paths);
     arena_free(&s->memory);
     *s = (snapshot){0};
 }

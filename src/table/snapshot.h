@@ -5,14 +5,9 @@
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/names.h"
+#include "convert/convert.h"
 #include "table/lake.h"
-
-typedef struct {
-    const char *path; /* `year=2022/month=03/`, Hive-escaped; "" in a table without partitions */
-    /* One for each of the table's partition_keys: unescaped text that casts to the key's type, or
-     * NULL for NULL. */
-    const char **values;
-} snapshot_partition;
 
 /* A Parquet file. It has no partition columns. Its columns have the types of the table's
  * file_schema, but with an older schema_version it may lack fields, at any depth, and have the
@@ -35,22 +30,40 @@ typedef struct {
 } snapshot_file_list;
 
 typedef struct {
+    const char *path; /* `year=2022/month=03/`, Hive-escaped; "" in a table without partitions */
+    /* One for each of the table's partition_keys: unescaped text that casts to the key's type, or
+     * NULL for NULL. */
+    const char **values;
+    snapshot_file_list added; /* by snapshot_add_file */
+} snapshot_partition;
+
+typedef struct {
     table_def table;
     char *location;
-    snapshot_partition *partitions; /* sorted by path; one may turn out to have no files */
+    snapshot_partition *partitions; /* one may turn out to have no files */
     size_t partition_count;
 
     lake *lake;
     file lease;
     arena memory;
+    name_table partition_paths; /* filled only once a file is added */
 } snapshot;
 
 /* Reads the definition and the partitions, but no files. ERR_NOT_FOUND if there is no such table.
  * catalog_list_tables(l->catalog, ...) says which there are. */
 MUST_USE bool snapshot_open(snapshot *s, lake *l, const table_name *name, error *err);
 
+/* The same, and `also` reads the catalog as it is at the snapshot's moment. */
+MUST_USE bool snapshot_open_with(snapshot *s, lake *l, const table_name *name,
+                                 bool (*also)(void *context, error *err), void *context,
+                                 error *err);
+
+/* Makes a file that is not committed part of this snapshot alone. Its id is 0. */
+void snapshot_add_file(snapshot *s, const staged_file *f);
+
 /* Appends the files of one partition, oldest first, in a few microseconds. */
 MUST_USE bool snapshot_files(snapshot *s, size_t partition, snapshot_file_list *out, error *err);
+MUST_USE bool snapshot_all_files(snapshot *s, snapshot_file_list *out, error *err);
 
 /* Gives up the lease, and delivers what was waiting for it. A zeroed snapshot is safe to close. */
 void snapshot_close(snapshot *s);

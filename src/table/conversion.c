@@ -1,0 +1,44 @@
+#include "table/conversion.h"
+
+#include "schema/text.h"
+
+bool table_set_options(const table_def *t, convert_options *options, zone **timezone, error *err) {
+    if (!zone_open(t->timezone, timezone, err))
+        return wrap(err, "the time zone of table %s", t->name.text);
+    options->for_table = true;
+    options->partitions = table_partition_options(t);
+    options->timezone = *timezone;
+    options->compression = t->compression;
+    return true;
+}
+
+bool schema_adopt(field *stored, const field *now) {
+    buf before = {0}, after = {0};
+    schema_print(stored, &before);
+    schema_print(now, &after);
+    bool differs = !span_equal(buf_span(&before), buf_span(&after));
+    buf_free(&before);
+    buf_free(&after);
+    field_free(stored);
+    *stored = field_copy(now);
+    return differs;
+}
+
+bool table_adopt(table_def *t, const convert_result *result) {
+    bool differs = schema_adopt(&t->schema, &result->schema);
+    differs |= schema_adopt(&t->file_schema, &result->file_schema);
+    differs |= schema_adopt(&t->partition_keys, &result->partition_keys);
+    return differs;
+}
+
+field *field_counterpart(const field *parent, const field *like) {
+    field *found = NULL;
+    for (size_t i = 0; i < parent->child_count; i++) {
+        field *child = &parent->children[i];
+        if (span_equal(field_key(child), field_key(like)))
+            return child;
+        if (!found && span_equal_fold(field_key(child), field_key(like)))
+            found = child;
+    }
+    return found ? found : field_find(parent, like->name);
+}

@@ -1,0 +1,45 @@
+/* widen.h: turning a stored bigint field into a double. */
+#pragma once
+
+#include "convert/convert.h"
+#include "table/snapshot.h"
+
+/* Reading Parquet takes DuckDB, which lies above this folder: query/reread.h has these calls. */
+typedef struct {
+    struct rereader *(*open)(const field *schema, error *err);
+    batch_source *(*read)(struct rereader *r, const char *const *paths, size_t count, error *err);
+    void (*close)(struct rereader *r);
+} parquet_reader;
+
+typedef struct {
+    const parquet_reader *reader; /* with NULL nothing widens */
+    lake *lake;
+    const table_def *table;
+    const field *declared;
+    snapshot *snapshot; /* whose files to ask; NULL for the table as it is now */
+} widening;
+
+/* convert_records, where a fraction widens a field that was not declared if a double can hold each
+ * of its stored values exactly. It reads them to find out. */
+MUST_USE bool convert_widening(source *from, const convert_options *options, const widening *rules,
+                               const staging *to, convert_result *result, error *err);
+
+/* Appends the paths of the fields whose type differs, with commas between them. */
+void widened_fields(const field *before, const field *after, buf *out);
+
+/* What a commit adds and replaces. A zeroed one is empty. */
+typedef struct {
+    staged_file *files; /* first the rewritten ones, whose strings it owns; then borrowed ones */
+    size_t file_count, rewritten_count;
+    int64_t *replaced;
+    size_t replaced_count;
+} file_changes;
+
+/* Stages files again in `schema`, each to replace itself under its own key. */
+MUST_USE bool file_changes_rewrite(file_changes *c, const parquet_reader *reader, const snapshot *s,
+                                   const snapshot_file_list *old, const field *schema,
+                                   const convert_options *options, const char *folder, error *err);
+
+/* Borrows a conversion's files, after any rewriting. */
+void file_changes_add(file_changes *c, const convert_result *converted);
+void file_changes_free(file_changes *c);
