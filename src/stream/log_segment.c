@@ -164,6 +164,13 @@ void segment_mark(const segment *s, uint64_t position) {
                       segment_offset(s, position), &ignored);
 }
 
+void segment_uncache(const segment *s, uint64_t from, uint64_t to) {
+    uint64_t start = segment_offset(s, from) / CACHE_WINDOW_BYTES * CACHE_WINDOW_BYTES;
+    uint64_t end = segment_offset(s, to) / CACHE_WINDOW_BYTES * CACHE_WINDOW_BYTES;
+    if (start < end)
+        posix_fadvise(s->file.fd, (off_t)start, (off_t)(end - start), POSIX_FADV_DONTNEED);
+}
+
 /* Reads on until `out`, which starts at `position`, has `len` bytes or the segment ends. */
 static bool read_up_to(const segment *s, uint64_t position, size_t len, buf *out, error *err) {
     len = position < s->end ? MIN(len, s->end - position) : 0;

@@ -69,6 +69,13 @@ uint64_t segment_offset(const segment *s, uint64_t position);
 /* Notes that all before `position` is durable. The next frames overwrite the mark. */
 void segment_mark(const segment *s, uint64_t position);
 
+/* Filling fresh pages of the system's cache costs more than all else that a log does. Giving pages
+ * back once they have been used keeps a busy log within the same few. */
+#define CACHE_WINDOW_BYTES (2 * MIB)
+
+/* Drops from the cache the windows that end between two positions. */
+void segment_uncache(const segment *s, uint64_t from, uint64_t to);
+
 /* Replaces `out` with the sound frames that start within `bytes` of `position`. It stops before one
  * that is not sound, so `out` may be left empty. */
 MUST_USE bool segment_read(const segment *s, uint64_t position, size_t bytes, buf *out, error *err);

@@ -8,6 +8,7 @@ struct log_view {
     segment *segments; /* each ends where the next starts, and the last at `end` */
     size_t count;
     uint64_t end;
+    bool is_last_reader; /* the writing process reads a log to seal it */
 };
 
 static void close_segments(log_view *v) {
@@ -50,6 +51,7 @@ log_view *log_view_open(const char *folder, uint64_t from, uint64_t to, error *e
     enum { ATTEMPTS = 8 };
     log_view *v = NEW(log_view);
     v->end = from;
+    v->is_last_reader = to != UINT64_MAX;
     if (from >= to)
         return v;
     bool ok = open_segments(v, folder, from, to, err);
@@ -131,6 +133,8 @@ bool log_view_read(const log_view *v, uint64_t *position, uint64_t to, size_t by
         at += f->size;
         unpack(chunk, f);
     }
+    if (v->is_last_reader)
+        segment_uncache(s, *position, *position + chunk->bytes.len);
     *position += chunk->bytes.len;
     return true;
 }

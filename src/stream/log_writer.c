@@ -8,6 +8,7 @@
 #include "base/random.h"
 
 #define SEGMENT_BYTES (64 * MIB)
+enum { BUSY_MB_PER_SECOND = 20 };
 
 /* Sealing is what frees a log's space, and it needs some to do so. */
 #define MAX_RESERVE_BYTES (512 * MIB)
@@ -135,6 +136,18 @@ static write_outcome write_frames(const segment *s, const span *frames, size_t c
     return WRITE_REFUSED;
 }
 
+/* A log that grows slowly stays in the cache, where it costs little and queries find it. */
+static void uncache_if_busy(log_writer *w) {
+    const segment *s = &w->last;
+    uint64_t bytes = s->end - w->window_start;
+    if (bytes < CACHE_WINDOW_BYTES)
+        return;
+    if (bytes / BUSY_MB_PER_SECOND > (uint64_t)(w->arrival - w->window_arrival))
+        segment_uncache(s, MAX(w->window_start, s->base), s->end);
+    w->window_start = s->end;
+    w->window_arrival = w->arrival;
+}
+
 write_outcome writer_append(log_writer *w, const span *frames, size_t count, error *err) {
     segment *s = &w->last;
     const frame_header *last = (const frame_header *)frames[count - 1].ptr;
@@ -160,6 +173,7 @@ write_outcome writer_append(log_writer *w, const span *frames, size_t count, err
         segment_mark(s, end);
         s->end = end;
         w->arrival = last->arrival;
+        uncache_if_busy(w);
     }
     file_close(&s->file);
     free(path);

@@ -9,6 +9,9 @@ typedef struct {
     segment last; /* closed; its `end` is how far the log is durable */
     bool has_segment;
     int64_t arrival; /* of the last frame */
+    /* Where and when it last judged whether the log is busy. */
+    uint64_t window_start;
+    int64_t window_arrival;
 } log_writer;
 
 /* Checks the frames from `sealed` on, cuts off a torn tail, and gathers the keys. The caller frees
