@@ -10,5 +10,6 @@ typedef enum { LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR } event_level;
 PRINTF(4)
 void event_log(event_level level, const char *event, const char *stream, const char *pattern, ...);
 
-/* Appends a message as a JSON string, which is valid even if the message is not UTF-8. */
+/* Appends a message as a JSON string, which is valid even if the message quotes a header's bytes or
+ * has been cut within a character. */
 void json_add_message(buf *out, const char *text);

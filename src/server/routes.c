@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "server/aws/api.h"
+#include "server/aws/reply.h"
 #include "server/events.h"
 #include "server/state.h"
 
@@ -111,17 +112,12 @@ void routes_admit(void *context, http_request *r) {
 }
 
 void routes_refuse(http_request *r, unsigned status, const char *reason) {
-    if (!is_for_aws(r)) {
+    if (is_for_aws(r))
+        aws_reply_error(r, "message",
+                        status == 503 ? "ServiceUnavailableException" : "ValidationException",
+                        reason);
+    else
         reply_error(r, status, "%s", reason);
-        return;
-    }
-    buf body = {0};
-    buf_printf(&body, "{\"__type\":\"%s\",\"message\":",
-               status == 503 ? "ServiceUnavailableException" : "ValidationException");
-    json_add_message(&body, reason);
-    buf_add_byte(&body, '}');
-    http_reply(r, status, "application/x-amz-json-1.1", buf_span(&body));
-    buf_free(&body);
 }
 
 void routes_handle(void *context, http_request *r) {
