@@ -41,7 +41,7 @@ static const char *read_entry(const char *p, span *name, buf *path) {
 }
 
 /* The key's path, if the query is an object of nothing but paths; or NULL. */
-static char *plain_path(const char *query, const char *key) {
+static char *plain_path(const char *query, const char *key, bool *is_plain) {
     const char *p = skip_blanks(query);
     if (*p != '{')
         return NULL;
@@ -56,14 +56,18 @@ static char *plain_path(const char *query, const char *key) {
         }
     } while (p && *p == ',');
     buf_free(&path);
-    if (p && *p == '}' && !*skip_blanks(p + 1))
+    *is_plain = p && *p == '}' && !*skip_blanks(p + 1);
+    if (*is_plain)
         return found;
     free(found);
     return NULL;
 }
 
-static char *rule_for(const char *query, const char *key) {
-    char *path = plain_path(query, key);
+static bool add_rule(const char *query, const char *key, key_rules *rules, error *err) {
+    bool is_plain = false;
+    char *path = plain_path(query, key, &is_plain);
+    if (is_plain && !path)
+        return fail(err, ERR_USAGE, "the query has no key %s, which the prefix uses", key);
     buf rule = {0};
     if (path) {
         buf_printf(&rule, "%s=%s", key, path);
@@ -72,10 +76,10 @@ static char *rule_for(const char *query, const char *key) {
         buf_printf(&rule, "%s=(%s\n)|.", key, query);
         json_add_string(&rule, span_of(key));
     }
-    char *text = text_from_span(buf_span(&rule));
+    *PUSH(rules->by, rules->count) = text_from_span(buf_span(&rule));
     buf_free(&rule);
     free(path);
-    return text;
+    return true;
 }
 
 bool key_names_check(const prefix_uses *uses, error *err) {
@@ -101,7 +105,7 @@ bool key_rules_make(const char *query, const char *prefix, key_rules *out, error
     prefix_uses uses;
     bool ok = prefix_check(prefix, &uses, err);
     for (size_t i = 0; ok && i < uses.key_count; i++)
-        *PUSH(out->by, out->count) = rule_for(query, uses.keys[i]);
+        ok = add_rule(query, uses.keys[i], out, err);
     prefix_uses_free(&uses);
     return ok;
 }
