@@ -143,6 +143,15 @@ bool sql_get_number(catalog *c, const char *sql, sql_arguments arguments, int64_
     return sql_end(&rows, err);
 }
 
+bool sql_get_numbers(catalog *c, const char *sql, int64_t **out, size_t *count, error *err) {
+    *out = NULL;
+    *count = 0;
+    sql_rows rows = sql_query(c, sql, NO_ARGUMENTS);
+    while (sql_next(&rows))
+        *PUSH(*out, *count) = sql_number(&rows, 0);
+    return sql_end(&rows, err);
+}
+
 bool sql_run(catalog *c, const char *sql, sql_arguments arguments, error *err) {
     int64_t unused;
     return sql_get_number(c, sql, arguments, &unused, err);

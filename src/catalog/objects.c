@@ -4,12 +4,7 @@
 #include "catalog/sql.h"
 
 bool catalog_streams_with_objects(catalog *c, int64_t **ids, size_t *count, error *err) {
-    *ids = NULL;
-    *count = 0;
-    sql_rows rows = sql_query(c, "SELECT DISTINCT stream_id FROM objects", NO_ARGUMENTS);
-    while (sql_next(&rows))
-        *PUSH(*ids, *count) = sql_number(&rows, 0);
-    return sql_end(&rows, err);
+    return sql_get_numbers(c, "SELECT DISTINCT stream_id FROM objects", ids, count, err);
 }
 
 bool catalog_objects(catalog *c, int64_t stream_id, size_t limit, arena *text, object_row **objects,

@@ -40,3 +40,7 @@ MUST_USE bool sql_run(catalog *c, const char *sql, sql_arguments arguments, erro
 /* The first value of the first row, or 0 without one. */
 MUST_USE bool sql_get_number(catalog *c, const char *sql, sql_arguments arguments, int64_t *out,
                              error *err);
+
+/* The first value of each row. The caller frees them. */
+MUST_USE bool sql_get_numbers(catalog *c, const char *sql, int64_t **out, size_t *count,
+                              error *err);

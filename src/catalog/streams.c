@@ -85,6 +85,10 @@ bool catalog_possible_feeders(catalog *c, const table_name *table, stream_def **
     return read_streams(sql_query(c, sql, WITH(TEXT(table->text))), streams, count, err);
 }
 
+bool catalog_removed_streams(catalog *c, int64_t **ids, size_t *count, error *err) {
+    return sql_get_numbers(c, "SELECT id FROM streams WHERE name IS NULL", ids, count, err);
+}
+
 static const char *table_of(const stream_def *s) {
     return s->kind == STREAM_NATIVE ? s->table.text : NULL;
 }

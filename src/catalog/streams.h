@@ -47,6 +47,9 @@ MUST_USE bool catalog_list_streams(catalog *c, stream_def **streams, size_t *cou
 MUST_USE bool catalog_possible_feeders(catalog *c, const table_name *table, stream_def **streams,
                                        size_t *count, error *err);
 
+/* The ids of the streams that have been removed. The caller frees them. */
+MUST_USE bool catalog_removed_streams(catalog *c, int64_t **ids, size_t *count, error *err);
+
 /* Frees each, and the array. */
 void stream_defs_free(stream_def *streams, size_t count);
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "base/units.h"
+#include "query/reread.h"
 #include "server/address.h"
 #include "server/client.h"
 #include "server/endpoint.h"
@@ -106,13 +107,14 @@ static bool read_certificate(server *s, const server_options *o, error *err) {
 }
 
 static bool open_streams(server *s, const server_options *o, size_t memory, error *err) {
-    if (!lake_open(&s->lake, s->flags->lake, LAKE_CREATE, err))
+    if (!lake_connect(&s->lake, s->flags->lake, LAKE_CREATE, err))
         return false;
     if (client_finds_server(s->lake.folder))
         return fail(err, ERR_CONFLICT, "another server is running on %s", s->lake.folder);
     if (o->local_buckets && !lake_set_local_buckets(&s->lake, o->local_buckets, err))
         return false;
-    hub_options options = {s->lake.folder, o->threads, memory, .on_event = log_hub_event};
+    hub_options options = {s->lake.folder, o->threads, memory, .on_event = log_hub_event,
+                           .reader = &duckdb_parquet_reader};
     return (s->hub = hub_open(&options, err)) &&
            admin_key_load(s->lake.folder, true, &s->admin_key, err) &&
            config_apply(&s->lake, s->hub, &s->config, err);

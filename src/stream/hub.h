@@ -15,12 +15,14 @@ typedef struct {
     bool is_manual;
     /* For the server's log: a seal, a failure, a recovery. `stream` may be NULL. */
     void (*on_event)(bool is_error, const char *stream, const char *text);
+    /* See table/widen.h. Without one, no stored column is widened. */
+    const struct parquet_reader *reader;
 } hub_options;
 
 /* ERR_CONFLICT if another process has it. A stream whose log is damaged opens stopped. */
 MUST_USE hub *hub_open(const hub_options *options, error *err);
 
-/* Waits for appends, and gives up any seal that is under way: the logs keep what is pending. */
+/* Waits for appends, and for a seal that is under way. The logs keep what is pending. */
 void hub_close(hub *h);
 
 /* With `is_manual`: syncs the logs, and seals and delivers what is due. */

@@ -37,7 +37,7 @@ typedef struct {
     convert_result converted;
     loose_object *objects;
     size_t object_count;
-    stream_ledger added; /* to the stream's ledger; `sealed_bytes` is not used */
+    stream_ledger added; /* to the stream's ledger; the seal sets `sealed_bytes` */
 } staged_range;
 
 void staged_range_free(staged_range *staged);

@@ -4,14 +4,16 @@
 #include "store/buckets.h"
 #include "store/store.h"
 #include "table/deliver.h"
+#include "table/locks.h"
 #include "table/outbox.h"
 
 /* What fails here is tried again by the next command, and `weir status` reports it. */
 static void recover(lake *l) {
     error ignored;
-    table_name *names;
+    table_name *names = NULL;
     size_t count;
-    if (!catalog_list_busy_tables(l->catalog, &names, &count, &ignored))
+    if (lock_is_held(l, LOCK_HUB, "") ||
+        !catalog_list_busy_tables(l->catalog, &names, &count, &ignored))
         count = 0;
     for (size_t i = 0; i < count; i++) {
         table_def t;
@@ -23,7 +25,7 @@ static void recover(lake *l) {
     outbox_sweep(l);
 }
 
-bool lake_open(lake *l, const char *folder, lake_mode mode, error *err) {
+bool lake_connect(lake *l, const char *folder, lake_mode mode, error *err) {
     *l = (lake){0};
     if (!*folder || strstr(folder, "://"))
         return fail(err, ERR_USAGE, "the lake is a local folder, which '%s' is not", folder);
@@ -41,6 +43,12 @@ bool lake_open(lake *l, const char *folder, lake_mode mode, error *err) {
         lake_close(l);
         return false;
     }
+    return true;
+}
+
+bool lake_open(lake *l, const char *folder, lake_mode mode, error *err) {
+    if (!lake_connect(l, folder, mode, err))
+        return false;
     recover(l);
     return true;
 }

@@ -23,6 +23,9 @@ typedef enum {
 /* Also finishes what killed commands left undone, as far as it can: snapshots are right anyway. */
 MUST_USE bool lake_open(lake *l, const char *folder, lake_mode mode, error *err);
 
+/* The same, but it finishes nothing: for a process that delivers by itself. */
+MUST_USE bool lake_connect(lake *l, const char *folder, lake_mode mode, error *err);
+
 /* A zeroed lake is safe to close. Close its snapshots first. */
 void lake_close(lake *l);
 

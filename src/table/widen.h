@@ -5,7 +5,7 @@
 #include "table/snapshot.h"
 
 /* Reading Parquet takes DuckDB, which lies above this folder: query/reread.h has these calls. */
-typedef struct {
+typedef struct parquet_reader {
     struct rereader *(*open)(const field *schema, error *err);
     batch_source *(*read)(struct rereader *r, const char *const *paths, size_t count, error *err);
     void (*close)(struct rereader *r);

@@ -1,0 +1,341 @@
+/* hub.c: the list of streams, and their logs. */
+#include "base/memory.h"
+#include "stream/hub_state.h"
+#include "stream/native.h"
+#include "table/locks.h"
+
+/* The syncing threads wait for the disk, so there may be more of them than cores. */
+enum { SYNC_THREADS = 4, PAUSE_MILLIS = 50, SHARES_OF_MEMORY = 4, SHARES_FOR_SEALING = 2 };
+
+/* Where the name is in the list, or would go. The caller has `listing`. */
+static size_t place_of(const hub *h, const char *name) {
+    size_t low = 0, high = h->stream_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (strcmp(h->streams[middle]->name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static hub_stream *look_up(const hub *h, const char *name) {
+    size_t at = place_of(h, name);
+    return at < h->stream_count && strcmp(h->streams[at]->name, name) == 0 ? h->streams[at] : NULL;
+}
+
+hub_stream *hub_find_stream(hub *h, const char *name, error *err) {
+    pthread_rwlock_rdlock(&h->listing);
+    hub_stream *s = look_up(h, name);
+    pthread_rwlock_unlock(&h->listing);
+    if (!s)
+        fail(err, ERR_NOT_FOUND, "there is no stream %.300s", name);
+    return s;
+}
+
+hub_stream *hub_stream_after(hub *h, const char *name) {
+    pthread_rwlock_rdlock(&h->listing);
+    size_t at = place_of(h, name) + (look_up(h, name) != NULL);
+    hub_stream *s = at < h->stream_count ? h->streams[at] : NULL;
+    pthread_rwlock_unlock(&h->listing);
+    return s;
+}
+
+log_state hub_log_state(const hub_stream *s) {
+    if (s->log)
+        return log_state_of(s->log);
+    log_state state = {0};
+    if (s->damage)
+        fail(&state.failure, ERR_CORRUPT, "%s", s->damage);
+    return state;
+}
+
+static void open_log(hub *h, hub_stream *s) {
+    error err;
+    stream_log *log = log_open(h->syncer, s->folder, s->ledger.sealed_bytes, &err);
+    if (!log)
+        wrap(&err, "stream %s has stopped", s->name);
+    /* A process may have died between a commit and its release. */
+    else if (!log_release(log, s->ledger.sealed_bytes, &err) && h->on_event)
+        h->on_event(true, s->name, err.text);
+    pthread_rwlock_wrlock(&h->listing);
+    s->log = log;
+    s->damage = log ? NULL : text_copy(err.text);
+    pthread_rwlock_unlock(&h->listing);
+}
+
+static void take_settings(hub *h, hub_stream *s, const stream_def *def) {
+    pthread_rwlock_wrlock(&h->listing);
+    s->kind = def->kind;
+    s->buffer_bytes = def->buffer_bytes;
+    s->buffer_seconds = def->buffer_seconds;
+    pthread_rwlock_unlock(&h->listing);
+}
+
+static hub_stream *add_stream(hub *h, const stream_def *def) {
+    hub_stream *s = NEW(hub_stream);
+    *s = (hub_stream){.id = def->id,
+                      .folder = stream_log_folder(&h->defining_lake, def->id),
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .ledger = def->ledger,
+                      .table = def->table};
+    memcpy(s->name, def->name, sizeof s->name);
+    take_settings(h, s, def);
+    open_log(h, s);
+
+    pthread_rwlock_wrlock(&h->listing);
+    size_t at = place_of(h, s->name);
+    h->streams = reallocate((void *)h->streams, h->stream_count + 1, sizeof(hub_stream *));
+    memmove((void *)&h->streams[at + 1], (void *)&h->streams[at],
+            (h->stream_count++ - at) * sizeof(hub_stream *));
+    h->streams[at] = s;
+    pthread_rwlock_unlock(&h->listing);
+    return s;
+}
+
+static void free_stream(hub_stream *s) {
+    log_close(s->log);
+    free(s->folder);
+    free(s->damage);
+    free(s->problem);
+    free(s->stored_problem);
+    free(s);
+}
+
+/* What will not go is left for the next start. */
+static void remove_files(const hub *h, int64_t stream_id) {
+    const lake *l = &h->sealing_lake;
+    error err;
+    char *log = stream_log_folder(l, stream_id), *location = stream_rejects_location(stream_id);
+    char *rejects = lake_resolve(l, location);
+    if (!(path_remove(rejects, &err) && path_remove(log, &err)) && h->on_event)
+        h->on_event(true, NULL, err.text);
+    free(rejects);
+    free(location);
+    free(log);
+}
+
+/* Finishes removals that were cut short. */
+static bool remove_leftovers(const hub *h, error *err) {
+    int64_t *ids;
+    size_t count;
+    bool ok = catalog_removed_streams(h->defining_lake.catalog, &ids, &count, err);
+    for (size_t i = 0; ok && i < count; i++)
+        remove_files(h, ids[i]);
+    free(ids);
+    return ok;
+}
+
+static bool open_streams(hub *h, error *err) {
+    catalog *c = h->defining_lake.catalog;
+    stream_def *defs;
+    size_t count;
+    bool ok = catalog_list_streams(c, &defs, &count, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        error problem = {0};
+        ok = catalog_stream_problem(c, defs[i].id, &problem, err);
+        add_stream(h, &defs[i])->stored_problem = problem.code ? text_copy(problem.text) : NULL;
+    }
+    stream_defs_free(defs, count);
+    return ok && remove_leftovers(h, err);
+}
+
+static bool take_lake(hub *h, const char *folder, error *err) {
+    if (!lake_connect(&h->defining_lake, folder, LAKE_CREATE, err))
+        return false;
+    if (!lock_take(&h->defining_lake, LOCK_HUB, "", false, &h->held, err))
+        return err->code == ERR_CONFLICT &&
+               fail(err, ERR_CONFLICT, "another process is running the streams of %s", folder);
+    return lake_open(&h->sealing_lake, folder, LAKE_EXISTING, err);
+}
+
+static bool tick(void *context) {
+    return hub_seal_due(context);
+}
+
+hub *hub_open(const hub_options *options, error *err) {
+    convert_options limits = {.threads = options->threads, .memory = options->memory};
+    convert_options_settle(&limits);
+    size_t share = limits.memory / SHARES_OF_MEMORY;
+    hub *h = NEW(hub);
+    *h = (hub){
+        .on_event = options->on_event,
+        .syncer = log_syncer_new(options->is_manual ? 0 : SYNC_THREADS, share),
+        .sealer = {tick, h, PAUSE_MILLIS},
+        .queue = PTHREAD_MUTEX_INITIALIZER,
+        .turn_passed = PTHREAD_COND_INITIALIZER,
+        .tools = {&h->sealing_lake, options->reader, limits.threads, SHARES_FOR_SEALING * share},
+        .defining = PTHREAD_MUTEX_INITIALIZER,
+        /* Appends never pause, and would otherwise keep a writer out for ever. */
+        .listing = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+    };
+    if (take_lake(h, options->lake_folder, err) && open_streams(h, err) &&
+        (h->courier = courier_open(options, err)) &&
+        (options->is_manual || ticker_start(&h->sealer, err)))
+        return h;
+    hub_close(h);
+    return NULL;
+}
+
+void hub_close(hub *h) {
+    if (!h)
+        return;
+    ticker_stop(&h->sealer);
+    courier_close(h->courier);
+    for (size_t i = 0; i < h->stream_count; i++)
+        free_stream(h->streams[i]);
+    free((void *)h->streams);
+    log_syncer_free(h->syncer);
+    lake_close(&h->sealing_lake);
+    lake_close(&h->defining_lake);
+    file_close(&h->held);
+    free(h);
+}
+
+void hub_step(hub *h) {
+    log_syncer_step(h->syncer);
+    for (bool has_sealed = true; has_sealed;)
+        has_sealed = hub_seal_due(h);
+    courier_step(h->courier);
+}
+
+static bool check_table(catalog *c, const stream_def *def, error *err) {
+    table_def t = {0};
+    bool ok = def->kind != STREAM_NATIVE ||
+              (catalog_get_table(c, &def->table, &t, err) && native_check_table(&t, err));
+    table_def_free(&t);
+    return ok;
+}
+
+bool hub_create_stream(hub *h, stream_def *s, error *err) {
+    catalog *c = h->defining_lake.catalog;
+    pthread_mutex_lock(&h->defining);
+    bool ok = stream_name_check(s->name, err) && catalog_begin_write(c, err) &&
+              check_table(c, s, err) && catalog_add_stream(c, s, err);
+    ok = catalog_end(c, ok, err);
+    if (ok)
+        add_stream(h, s);
+    pthread_mutex_unlock(&h->defining);
+    return ok;
+}
+
+/* Seals what is there now, and leaves other streams their turns meanwhile. */
+static hub_stream *catch_up(hub *h, const char *name, error *err) {
+    hub_stream *s = hub_find_stream(h, name, err);
+    return s && hub_seal_up_to(h, s, hub_log_state(s).synced, true, err)
+               ? hub_find_stream(h, name, err)
+               : NULL;
+}
+
+bool hub_update_stream(hub *h, const stream_def *s, int64_t read_version, error *err) {
+    catalog *c = h->sealing_lake.catalog;
+    hub_take_turn(h);
+    hub_stream *running = catch_up(h, s->name, err);
+    bool ok = running && catalog_begin_write(c, err) && check_table(c, s, err) &&
+              catalog_update_stream(c, s, read_version, err);
+    ok = catalog_end(c, ok, err);
+    if (ok)
+        take_settings(h, running, s);
+    hub_pass_turn(h);
+    return ok;
+}
+
+static void close_log(hub *h, hub_stream *s) {
+    pthread_rwlock_wrlock(&h->listing);
+    stream_log *log = s->log;
+    s->log = NULL;
+    pthread_rwlock_unlock(&h->listing);
+    log_close(log);
+}
+
+/* What can still be saved from a damaged log is not weir's to throw away. */
+static bool set_log_aside(const hub_stream *s, error *err) {
+    char *aside = text_format("%s.damaged", s->folder);
+    bool ok = path_rename(s->folder, aside, 0, err) || err->code == ERR_NOT_FOUND;
+    free(aside);
+    return ok;
+}
+
+static bool forget_stream(hub *h, const hub_stream *s, error *err) {
+    catalog *c = h->defining_lake.catalog;
+    pthread_mutex_lock(&h->defining);
+    bool ok = catalog_begin_write(c, err) && catalog_remove_stream(c, s->id, err);
+    ok = catalog_end(c, ok, err);
+    if (ok) {
+        pthread_rwlock_wrlock(&h->listing);
+        size_t at = place_of(h, s->name);
+        memmove((void *)&h->streams[at], (void *)&h->streams[at + 1],
+                (--h->stream_count - at) * sizeof(hub_stream *));
+        pthread_rwlock_unlock(&h->listing);
+    }
+    pthread_mutex_unlock(&h->defining);
+    return ok;
+}
+
+static bool delete_stream(hub *h, hub_stream *s, error *err) {
+    close_log(h, s);
+    bool ok = (s->damage ? set_log_aside(s, err) : hub_seal_up_to(h, s, UINT64_MAX, false, err)) &&
+              forget_stream(h, s, err);
+    if (ok) {
+        remove_files(h, s->id);
+        free_stream(s);
+    } else if (!s->damage) {
+        open_log(h, s);
+    }
+    return ok;
+}
+
+bool hub_delete_stream(hub *h, const char *name, error *err) {
+    hub_take_turn(h);
+    hub_stream *s = catch_up(h, name, err);
+    bool ok = s && delete_stream(h, s, err);
+    hub_pass_turn(h);
+    return ok;
+}
+
+bool hub_append(hub *h, const char *stream, const log_entry *entry, append_done done,
+                void *context) {
+    pthread_rwlock_rdlock(&h->listing);
+    const hub_stream *s = look_up(h, stream);
+    bool is_found = s && (s->log || s->damage);
+    if (s && s->log)
+        log_append(s->log, entry, done, context);
+    else if (is_found)
+        done(context, (append_result){APPEND_FAILED, .reason = s->damage});
+    pthread_rwlock_unlock(&h->listing);
+    return is_found;
+}
+
+bool hub_stream_kind(hub *h, const char *stream, stream_kind *out) {
+    pthread_rwlock_rdlock(&h->listing);
+    const hub_stream *s = look_up(h, stream);
+    if (s)
+        *out = s->kind;
+    pthread_rwlock_unlock(&h->listing);
+    return s != NULL;
+}
+
+static void report_on(hub *h, hub_stream *s, stream_report *out) {
+    memcpy(out->name, s->name, sizeof out->name);
+    pthread_mutex_lock(&s->lock);
+    out->ledger = s->ledger;
+    out->oldest_pending = s->oldest_pending;
+    courier_problem(h->courier, s->id, &s->table, &out->problem);
+    if (s->problem)
+        fail(&out->problem, ERR_IO, "%s", s->problem);
+    pthread_mutex_unlock(&s->lock);
+    out->log = hub_log_state(s);
+    if (out->log.failure.code)
+        out->problem = out->log.failure;
+}
+
+stream_report *hub_report(hub *h, size_t *count) {
+    pthread_rwlock_rdlock(&h->listing);
+    *count = h->stream_count;
+    stream_report *reports = NEW_ARRAY(stream_report, *count);
+    for (size_t i = 0; i < *count; i++)
+        report_on(h, h->streams[i], &reports[i]);
+    pthread_rwlock_unlock(&h->listing);
+    return reports;
+}

@@ -1,0 +1,73 @@
+/* hub_state.h: what the files of the hub share. Locks are taken in this order: the turn,
+ * `defining`, `listing`, a stream's own. */
+#pragma once
+
+#include "stream/backoff.h"
+#include "stream/courier.h"
+#include "stream/seal.h"
+#include "stream/ticker.h"
+
+typedef struct {
+    int64_t id;
+    char name[MAX_STREAM_NAME_BYTES + 1];
+    char *folder;
+
+    /* Changed only with both the turn and `listing`. */
+    stream_kind kind;
+    stream_log *log; /* NULL if it did not open, and while the stream is being removed */
+    char *damage;    /* why it did not open; or NULL */
+
+    /* These belong to whoever has the turn. */
+    uint64_t buffer_bytes, buffer_seconds;
+    backoff retry, storing;
+    char *stored_problem; /* as the catalog has it; or NULL */
+
+    /* Changed only with both the turn and this lock. */
+    pthread_mutex_t lock;
+    stream_ledger ledger;
+    int64_t oldest_pending;
+    table_name table; /* that its last seal fed */
+    char *problem;    /* why its last seal failed; or NULL */
+} hub_stream;
+
+struct hub {
+    void (*on_event)(bool is_error, const char *stream, const char *text);
+    file held; /* LOCK_HUB */
+    log_syncer *syncer;
+    courier *courier;
+    ticker sealer;
+
+    /* The turn to seal goes to one thread at a time, in the order of asking. A stream is freed only
+     * by the thread that has it. */
+    pthread_mutex_t queue;
+    pthread_cond_t turn_passed;
+    uint64_t next_ticket, serving;
+    lake sealing_lake;
+    seal_tools tools;
+
+    pthread_mutex_t defining; /* so that making a stream does not wait for a seal */
+    lake defining_lake;
+
+    pthread_rwlock_t listing;
+    hub_stream **streams; /* sorted by name */
+    size_t stream_count;
+};
+
+void hub_take_turn(hub *h);
+void hub_pass_turn(hub *h);
+
+/* The first stream whose name comes after `name`, or NULL. The caller has the turn. */
+hub_stream *hub_stream_after(hub *h, const char *name);
+
+/* ERR_NOT_FOUND if there is none. The caller has the turn. */
+MUST_USE hub_stream *hub_find_stream(hub *h, const char *name, error *err);
+
+/* The state of its log, also if it has none. The caller has the turn, or `listing`. */
+log_state hub_log_state(const hub_stream *s);
+
+/* Seals once for each stream that is due, and says whether any was. */
+bool hub_seal_due(hub *h);
+
+/* Seals a stream up to a position; UINT64_MAX is the end of a log that is closed. The caller has
+ * the turn. With `shares_turn`, others get it between seals, and so may have removed the stream. */
+MUST_USE bool hub_seal_up_to(hub *h, hub_stream *s, uint64_t end, bool shares_turn, error *err);

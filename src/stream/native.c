@@ -1,0 +1,26 @@
+#include "stream/native.h"
+
+#include "table/conversion.h"
+
+bool native_check_table(const table_def *t, error *err) {
+    return !t->glue || fail(err, ERR_USAGE,
+                            "table %s was defined through Glue, so only Firehose streams feed it",
+                            t->name.text);
+}
+
+bool native_convert(source *from, const widening *rules, convert_options limits, const staging *to,
+                    convert_result *result, error *err) {
+    const table_def *t = rules->table;
+    convert_options options = {.schema = &t->schema,
+                               .evolve = t->evolves,
+                               .first_value_decides = true,
+                               .format = &format_parquet,
+                               .threads = limits.threads,
+                               .memory = limits.memory};
+    convert_options_settle(&options);
+    zone *timezone = NULL;
+    bool ok = native_check_table(t, err) && table_set_options(t, &options, &timezone, err) &&
+              convert_widening(from, &options, rules, to, result, err);
+    zone_free(timezone);
+    return ok;
+}

@@ -1,0 +1,57 @@
+/* seal.h: records become files, and one transaction commits those with the rejects, the ledger and
+ * the place that the records came from. After ERR_CONFLICT, read the stream again and start over.
+ */
+#pragma once
+
+#include "catalog/rejects.h"
+#include "stream/staged.h"
+#include "table/outbox.h"
+#include "table/widen.h"
+
+typedef struct {
+    lake *lake;
+    const parquet_reader *reader;
+    size_t threads, memory;
+} seal_tools;
+
+/* Set the first members, and zero the rest. Stage once, commit at most once, and always end it. */
+typedef struct {
+    const seal_tools *tools;
+    const stream_def *stream; /* NULL for the rejects of loads */
+    /* In a replay, the rejects that the records come from, which the commit removes. */
+    const rejects_row *replayed;
+    size_t replayed_count;
+
+    run run;
+    staged_range staged;
+    file_changes changes;
+    bool has_widened;
+    file loading;
+    /* Staging failed because it would change the schema under a running load. A replay waits. */
+    bool is_postponed;
+} seal;
+
+/* Stages the stream's records in a range of a log. */
+MUST_USE bool seal_stage_log(seal *s, const log_view *log, uint64_t from, uint64_t to, error *err);
+
+/* Stages records for a table, as a native stream does. The run must have begun. */
+MUST_USE bool seal_stage_records(seal *s, const table_name *table, source *from, error *err);
+
+MUST_USE bool seal_commit(seal *s, error *err);
+void seal_end(seal *s);
+
+/* Where a stream's log is. The caller frees it. */
+char *stream_log_folder(const lake *l, int64_t stream_id);
+
+/* Where, relative to the lake, a Firehose stream's rejects are delivered. The caller frees it. */
+char *stream_rejects_location(int64_t stream_id);
+
+/* Sets `*feeds`, and if so `*table`. */
+MUST_USE bool stream_fed_table(lake *l, const stream_def *s, bool *feeds, table_name *table,
+                               error *err);
+
+/* Delivers what has been committed for a stream: its table's files, and its other objects. */
+MUST_USE bool stream_deliver(lake *l, const stream_def *s, error *err);
+
+/* When the frame at `position` arrived; 0 at the view's end. */
+MUST_USE bool log_arrival_at(const log_view *log, uint64_t position, int64_t *out, error *err);
