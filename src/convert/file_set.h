@@ -16,6 +16,7 @@ typedef struct {
     bool last_column_is_optional;
     /* Turns a partition's Hive folders into the folders of its files; NULL keeps them. */
     const char *prefix;
+    const char *const *key_names; /* see prefix_values */
     const zone *timezone;
     bool has_time_folders;
     bool takes_any_partitions; /* whatever memory they need */

@@ -61,6 +61,7 @@ static void add_missing_field(layout *l, const partition_rule *rule, layout_opti
 
 static bool add_key(layout *l, const partition_rule *rule, layout_options options, field *columns,
                     error *err) {
+    l->key_names[l->key_count] = rule->unit ? NULL : rule->name;
     layout_key *key = PUSH(l->keys, l->key_count);
     const field *moved = moved_by(l, rule), *origin = NULL;
     if (rule->is_arrival)

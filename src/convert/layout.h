@@ -19,6 +19,7 @@ typedef struct {
     bool keeps_columns;
     layout_key *keys;
     size_t key_count;
+    const char *key_names[MAX_PARTITION_RULES + 1]; /* as --partition-by gave them; then NULL */
 } layout;
 
 typedef struct {

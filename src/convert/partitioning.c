@@ -6,6 +6,9 @@
 #include "schema/text.h"
 #include "json/path.h"
 
+/* Any value but text fits in this, and so does the name of the default partition. */
+enum { LEAST_KEY_ROOM = 41 };
+
 const char *const time_folder_names[4] = {"year", "month", "day", "hour"};
 
 static char *trimmed(const char *start, size_t len) {
@@ -90,13 +93,37 @@ static bool check_names(const partition_rules *rules, error *err) {
     return true;
 }
 
+/* Rows are divided by the unit, so a finer field would show its start and not their time. */
+static bool check_prefix_unit(const prefix_uses *uses, time_unit unit, error *err) {
+    bool is_finer = unit == UNIT_MONTH ? uses->shows_day
+                    : unit == UNIT_DAY ? uses->shows_hour
+                                       : uses->shows_minute;
+    return !is_finer || fail(err, ERR_USAGE, "its time is finer than the %s of --partition-time",
+                             time_folder_names[unit]);
+}
+
+static bool check_prefix_names(const char *prefix, error *err) {
+    buf sample = {0};
+    prefix_expand(prefix, &(prefix_values){0}, &sample);
+    const char *text = buf_text(&sample);
+    bool ok =
+        ((*text != '/' && !strstr(text, "://")) ||
+         fail(err, ERR_USAGE, "it lies under the output, so it cannot be a URL or start with /")) &&
+        (!strstr(text, "//") || fail(err, ERR_USAGE, "it has a folder without a name")) &&
+        (prefix_key_room(prefix, MAX_FILE_NAME_BYTES) >= LEAST_KEY_ROOM ||
+         fail(err, ERR_USAGE,
+              "it is too long: a folder's name can have 255 bytes, and a "
+              "file's whole key 1,024"));
+    buf_free(&sample);
+    return ok;
+}
+
 static bool check_prefix(const char *prefix, const partition_rules *rules, error *err) {
     prefix_uses uses;
     bool ok = prefix_check(prefix, &uses, err) &&
               (!uses.has_error_type ||
                fail(err, ERR_USAGE, "only an error prefix has an error-output-type")) &&
-              (*prefix != '/' ||
-               fail(err, ERR_USAGE, "it lies under the output, so it cannot start with /"));
+              check_prefix_names(prefix, err);
     size_t named = 0;
     for (size_t i = 0; ok && i < rules->count; i++) {
         const partition_rule *rule = &rules->items[i];
@@ -109,11 +136,13 @@ static bool check_prefix(const char *prefix, const partition_rules *rules, error
             ok = rule->unit
                      ? fail(err, ERR_USAGE, "it has no !{timestamp:PATTERN} for --partition-time")
                      : fail(err, ERR_USAGE, "it has no !{partitionKeyFromQuery:%s}", rule->name);
+        else if (rule->unit)
+            ok = check_prefix_unit(&uses, rule->unit, err);
     }
     ok = ok && (named == uses.key_count ||
                 fail(err, ERR_USAGE, "each of its keys needs a --partition-by of that name"));
     prefix_uses_free(&uses);
-    return ok || wrap(err, "--prefix %s", prefix);
+    return ok || wrap(err, "--prefix %.300s", prefix);
 }
 
 bool partition_rules_parse(const partition_options *options, partition_rules *out, error *err) {

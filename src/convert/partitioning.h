@@ -23,6 +23,8 @@ MUST_USE bool partition_options_check(const partition_options *options, error *e
 
 enum { MAX_PARTITION_RULES = 10, MAX_KEY_NAME_BYTES = 64 };
 
+enum { MAX_FILE_NAME_BYTES = 48 }; /* of those that the engine gives */
+
 typedef enum { UNIT_NONE, UNIT_MONTH, UNIT_DAY, UNIT_HOUR } time_unit;
 
 /* One option, read. */

@@ -10,7 +10,8 @@
 /* What a template uses. A zeroed one is safe to free. */
 typedef struct {
     bool has_expression, has_timestamp, has_error_type;
-    char **keys; /* each once */
+    bool shows_day, shows_hour, shows_minute; /* or anything finer */
+    char **keys;                              /* each once */
     size_t key_count;
 } prefix_uses;
 
@@ -23,8 +24,14 @@ typedef struct {
     int64_t time;   /* UTC microseconds */
     const zone *timezone;
     const char *error_type; /* or NULL */
+    /* What the template calls each of the first folders, up to a NULL. Without it, their names. */
+    const char *const *key_names;
 } prefix_values;
 
 /* Appends a checked template's value, with nothing added after it. A key's value stays within one
  * folder: it is Hive-escaped, and so is a leading dot. */
 void prefix_expand(const char *template, const prefix_values *values, buf *out);
+
+/* The longest escaped value that a key may have, if the template and then `name_bytes` are to fit
+ * an object's key and the names of a disk. 0 if they are too long even without a value. */
+size_t prefix_key_room(const char *template, size_t name_bytes);

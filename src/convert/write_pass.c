@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "convert/jq_child.h"
 #include "convert/jq_program.h"
+#include "convert/prefix.h"
 #include "convert/rejects.h"
 #include "convert/router.h"
 #include "convert/row_writer.h"
@@ -23,8 +24,9 @@ typedef struct {
     atomic_uint next_partition;
 } output;
 
-static void output_init(output *o, const field *schema, const convert_options *options,
-                        const staging *to, size_t threads, bool last_column_is_optional) {
+static void output_init(output *o, const field *schema, const char *const *key_names,
+                        const convert_options *options, const staging *to, size_t threads,
+                        bool last_column_is_optional) {
     uint64_t file_bytes = options->file_bytes ? options->file_bytes : DEFAULT_FILE_BYTES;
     size_t share = options->memory / options->threads;
     size_t block_memory = MIN(share / 5, LARGEST_BLOCK);
@@ -36,7 +38,7 @@ static void output_init(output *o, const field *schema, const convert_options *o
         .crew = &o->crew,
         .files = file_set_new(&(file_set_options){
             to, options->format, &o->encoding, file_bytes, options->memory / 8,
-            last_column_is_optional, options->partitions.prefix, options->timezone,
+            last_column_is_optional, options->partitions.prefix, key_names, options->timezone,
             options->partitions.time != NULL, options->takes_any_partitions}),
         .format = options->format,
         .encoding = &o->encoding,
@@ -81,7 +83,7 @@ static bool output_finish(output *o, convert_result *result, error *err) {
 bool write_batches(batch_source *from, const field *schema, const convert_options *options,
                    const staging *to, convert_result *result, error *err) {
     output o;
-    output_init(&o, schema, options, to, 1, false);
+    output_init(&o, schema, NULL, options, to, 1, false);
     crew_init(&o.crew, NULL, options, NULL);
     const batch *b = NULL;
     bool ok;
@@ -206,9 +208,10 @@ static bool end_task(void *context, uint64_t task, error *err) {
 
 static bool make_taps(const layout *l, const convert_options *options, parser_tap *taps,
                       error *err) {
+    const char *prefix = options->partitions.prefix;
     for (size_t i = 0; i < l->key_count; i++) {
         taps[i] = l->keys[i].tap;
-        taps[i].room = options->key_room;
+        taps[i].room = prefix ? prefix_key_room(prefix, MAX_FILE_NAME_BYTES) : options->key_room;
         if (!l->keys[i].program)
             continue;
         taps[i].compute = options->jq_is_untrusted ? jq_child_run : jq_program_run;
@@ -279,7 +282,7 @@ bool write_records(source *from, const layout *l, bool is_guess, const convert_o
                         .is_guess = is_guess,
                         .started = clock_now()};
     bool always_has_extra = options->serde.kind ? options->keeps_dropped_keys : options->for_table;
-    output_init(&pass.output, &l->files, options, to, threads, !always_has_extra);
+    output_init(&pass.output, &l->files, l->key_names, options, to, threads, !always_has_extra);
     crew_init(&pass.output.crew, from, options, "converting");
     reject_log_init(&pass.rejects, to->folder, options);
     tally_init(&pass.tally, l);

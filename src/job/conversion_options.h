@@ -11,6 +11,7 @@ typedef struct {
     const char *timezone;
     text_list partition_by;
     const char *partition_time;
+    const char *prefix;
     const char *compression; /* one of the codecs' names, in lower case */
     uint64_t file_size;
     optional_count max_rejects;

@@ -49,7 +49,8 @@ static bool replace_files(load *job, const char *widened, error *err) {
     name_table overwritten = {0};
     for (size_t i = 0; job->request->settings->overwrite && i < converted->file_count; i++) {
         const staged_file *f = &converted->files[i];
-        names_add(&overwritten, (span){(const uint8_t *)f->key, f->partition_len});
+        names_add(&overwritten, f->partition ? span_of(f->partition)
+                                             : (span){(const uint8_t *)f->key, f->partition_len});
     }
     snapshot s;
     snapshot_file_list dropped = {0}, kept = {0};

@@ -68,7 +68,7 @@ static bool check_same(const table_def *t, const char *flag, const char *given, 
     return fail(
         err, ERR_USAGE,
         "--%s %s contradicts table %s, which was created %s --%s%s%s: leave the option out, "
-        "or load into a new table",
+        "or use a new table",
         flag, given, t->name.text, stored ? "with" : "without", flag, stored ? " " : "",
         stored ? stored : "");
 }
@@ -94,6 +94,7 @@ static bool check_agreement(const lake *l, const table_def *t, const char *locat
               check_same(t, "location", given_location, stored_location, err) &&
               check_same(t, "partition-by", given_by, stored_by, err) &&
               check_same(t, "partition-time", settings->partition_time, t->partition_time, err) &&
+              check_same(t, "prefix", settings->prefix, t->prefix, err) &&
               check_same(t, "timezone", settings->timezone, t->timezone, err) &&
               check_same(t, "compression", settings->compression, codec_name(t->compression), err);
     free(given_by);
@@ -111,6 +112,7 @@ static void define(table_def *t, const table_name *name, const conversion_settin
         .declared.kind = TYPE_STRUCT,
         .evolves = !settings->schema || settings->evolve,
         .partition_time = text_copy(settings->partition_time),
+        .prefix = text_copy(settings->prefix),
         .timezone = text_copy(settings->timezone ? settings->timezone : "UTC"),
         .compression = compression,
     };

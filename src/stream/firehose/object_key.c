@@ -1,13 +1,9 @@
 #include "stream/firehose/object_key.h"
 
 #include <inttypes.h>
-#include <limits.h>
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "convert/hive_path.h"
-
-enum { MAX_OBJECT_KEY_BYTES = 1024, VALUE_MARK = 1 };
 
 static void add_uuid(buf *out) {
     uint8_t bytes[16];
@@ -47,34 +43,13 @@ char *object_location_start(const firehose_destination *to) {
     return text_format("s3://%s/%.*s", to->bucket, (int)len, to->prefix);
 }
 
-/* What each value, shown as a VALUE_MARK, may take of the limit. */
-static size_t share_of(span text, size_t limit) {
-    size_t values = 0;
-    for (size_t i = 0; i < text.len; i++)
-        values += text.ptr[i] == VALUE_MARK;
-    /* A leading dot is escaped only when the prefix is expanded, and so takes two more bytes. */
-    size_t fixed = text.len + values;
-    return !values ? SIZE_MAX : fixed < limit ? MAX((limit - fixed) / values, 1) : 1;
-}
-
 size_t object_key_room(const stream_def *stream, const firehose_destination *to,
                        const char *extension) {
-    prefix_uses uses;
-    error ignored;
-    buf marks = {0};
-    bool is_checked = prefix_check(to->prefix, &uses, &ignored);
-    assert(is_checked);
-    for (size_t i = 0; i < uses.key_count; i++) {
-        hive_add_folder(&marks, uses.keys[i], SPAN("x"));
-        marks.ptr[marks.len - 2] = VALUE_MARK;
-    }
-    char *key =
-        object_key_new(stream, to, &(prefix_values){.partition = buf_span(&marks)}, extension);
-    size_t room = share_of(span_of(key), MAX_OBJECT_KEY_BYTES);
-    for (char *rest = key, *name; (name = strsep(&rest, "/"));)
-        room = MIN(room, share_of(span_of(name), NAME_MAX));
+    buf start = {0};
+    prefix_expand(to->prefix, &(prefix_values){0}, &start);
+    char *key = object_key_new(stream, to, &(prefix_values){0}, extension);
+    size_t room = prefix_key_room(to->prefix, strlen(key) - start.len);
     free(key);
-    buf_free(&marks);
-    prefix_uses_free(&uses);
-    return room;
+    buf_free(&start);
+    return MAX(room, 1);
 }
