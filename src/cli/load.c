@@ -69,17 +69,19 @@ static bool run(invocation *call, error *err) {
     if (call->argument_count < 2)
         return fail(err, ERR_USAGE,
                     "name a table and then an input, as in: weir load events logs/");
+    conversion_settings flags = settings->conversion;
     conversion c = {0};
     input_list inputs = {0};
     lake l = {0};
     load_request request = {.location = settings->location,
-                            .settings = &settings->conversion,
+                            .settings = &flags,
                             .given = &c,
                             .inputs = &inputs,
                             .force = settings->force,
                             .on_wait = say_waiting};
     bool ok = table_name_parse(call->arguments[0], &request.table, err) &&
-              conversion_open(&settings->conversion, &c, err) &&
+              config_complete_load(call->config, &request.table, &request.location, &flags, err) &&
+              conversion_open(&flags, &c, err) &&
               inputs_list(call->arguments + 1, call->argument_count - 1, &inputs, err) &&
               lake_open(&l, call->lake, LAKE_CREATE, err);
     if (ok) {

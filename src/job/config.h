@@ -64,6 +64,11 @@ void config_free(config *c);
 /* NULL if the file does not declare it. */
 const config_table *config_find_table(const config *c, const table_name *name);
 
+/* Fills in a load's location and flags from the table's declaration, if there is one, and borrows
+ * from it. A flag that would give the table another shape is ERR_USAGE. */
+MUST_USE bool config_complete_load(const config *c, const table_name *name, const char **location,
+                                   conversion_settings *flags, error *err);
+
 /* Makes the file's stores this process's, in place of any earlier ones. */
 void config_use_stores(const config *c);
 
