@@ -23,6 +23,7 @@ static bool check_shape(const destination *to, const conversion_settings *settin
         return true;
     const char *needs_folder = settings->partition_by.count ? "--partition-by"
                                : settings->partition_time   ? "--partition-time"
+                               : settings->prefix           ? "--prefix"
                                : settings->file_size        ? "--file-size"
                                                             : NULL;
     if (needs_folder)

@@ -132,9 +132,12 @@ static bool check_not_input(const char *path, const input_list *inputs, error *e
 
 static bool is_own_file_name(const char *name) {
     const size_t id_len = sizeof(id_text) - 1;
-    return strcmp(name, REJECTS_INSIDE) == 0 ||
-           (fnmatch("part-*-*.*", name, 0) == 0 &&
-            strspn(name + strlen("part-"), "0123456789abcdef") == id_len);
+    /* A --prefix that does not end with a slash runs on into the name. */
+    for (const char *part = name; (part = strstr(part, "part-")); part++)
+        if (fnmatch("part-*-*.*", part, 0) == 0 &&
+            strspn(part + strlen("part-"), "0123456789abcdef") == id_len)
+            return true;
+    return strcmp(name, REJECTS_INSIDE) == 0;
 }
 
 static bool check_only_own_files(const char *folder, const input_list *inputs, error *err) {
