@@ -8,6 +8,7 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/report.h"
+#include "store/store.h"
 #include "table/lake.h"
 
 static const command *const commands[] = {
@@ -42,6 +43,17 @@ static bool show_help(command_line *line, error *err) {
     return ok;
 }
 
+/* What the lake remembers wins over the file, as it may have come from a flag. */
+static bool choose_buckets(const invocation *call, error *err) {
+    const char *declared = call->config->local_buckets;
+    char *folder = declared ? store_resolve(declared, err) : NULL;
+    if (declared && !folder)
+        return wrap(err, "%s: local-buckets", call->config->path);
+    buckets_set_local(folder);
+    free(folder);
+    return lake_recall_buckets(call->lake, err);
+}
+
 static bool run(command_line *line, error *err) {
     if (!line->command || line->common.help || line->common.version)
         return show_help(line, err);
@@ -54,7 +66,7 @@ static bool run(command_line *line, error *err) {
         return false;
     config_use_stores(&declared);
     line->call.config = &declared;
-    bool ok = lake_recall_buckets(line->call.lake, err) && line->command->run(&line->call, err);
+    bool ok = choose_buckets(&line->call, err) && line->command->run(&line->call, err);
     line->call.config = NULL;
     config_free(&declared);
     return ok;

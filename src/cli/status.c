@@ -13,8 +13,9 @@ typedef struct {
 static const option own_options[] = {
     {"json", NULL, "Print JSON, for programs", option_flag,
      .offset = offsetof(status_settings, json)},
-    {"check", NULL, "Fail if a table's files are missing, or cannot be delivered", option_flag,
-     .offset = offsetof(status_settings, check)},
+    {"check", NULL,
+     "Fail if weir.yaml is wrong, or if a table's files are missing, or cannot be delivered",
+     option_flag, .offset = offsetof(status_settings, check)},
     {0},
 };
 
@@ -90,6 +91,9 @@ static bool run(invocation *call, error *err) {
     const status_settings *settings = call->settings;
     if (call->argument_count)
         return fail(err, ERR_USAGE, "status takes no arguments; --lake names the lake");
+    config declared = {0};
+    if (settings->check && !config_load(call->config_path, CONFIG_WHOLE, &declared, err))
+        return false;
     lake l;
     lake_tables all = {0};
     buf text = {0};
@@ -108,6 +112,8 @@ static bool run(invocation *call, error *err) {
         }
         free(all.health[i].location);
     }
+    ok = ok && config_check(&l, &declared, err);
+    config_free(&declared);
     buf_free(&text);
     free(all.health);
     free(all.names);

@@ -205,12 +205,18 @@ static bool read_section(loader *l, const yaml_node *section, entry_reader *read
     return ok;
 }
 
+static bool set_folder(void *member, const char *text, error *err) {
+    return option_text(member, text, err) &&
+           (!strstr(text, "://") ||
+            fail(err, ERR_USAGE, "it is a folder on this machine, not a URL"));
+}
+
 static bool read_root(loader *l, const yaml_node *root) {
     static const option options[] = {
         {"listen", "HOST:PORT", NULL, option_text, offsetof(config, listen)},
         {"tls-cert", "FILE", NULL, option_text, offsetof(config, tls_cert)},
         {"tls-key", "FILE", NULL, option_text, offsetof(config, tls_key)},
-        {"local-buckets", "FOLDER", NULL, option_text, offsetof(config, local_buckets)},
+        {"local-buckets", "FOLDER", NULL, set_folder, offsetof(config, local_buckets)},
         {"threads", "N", NULL, option_threads, offsetof(config, threads)},
         {"memory", "SIZE", NULL, option_memory, offsetof(config, memory)},
         {0},

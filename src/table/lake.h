@@ -36,7 +36,7 @@ char *lake_location(const lake *l, const table_def *table);
  * lake from now on. A change is ERR_USAGE once a table has files in a bucket. */
 MUST_USE bool lake_set_local_buckets(lake *l, const char *folder, error *err);
 
-/* Applies that choice to this process, as lake_open does. The lake need not exist. */
+/* Has this process use the lake's local buckets, if any, as lake_open does. It need not exist. */
 MUST_USE bool lake_recall_buckets(const char *lake_folder, error *err);
 
 /* The same for any location, which may be relative to the lake. */

@@ -61,7 +61,8 @@ bool lake_recall_buckets(const char *lake_folder, error *err) {
     char *folder;
     if (!read_choice(lake_folder, &folder, err))
         return false;
-    buckets_set_local(folder);
+    if (folder)
+        buckets_set_local(folder);
     free(folder);
     return true;
 }
