@@ -53,7 +53,7 @@ static bool plan_table(lake *l, const config_table *declared, table_plan *plan, 
     bool ok = conversion_open(&declared->settings, &given, err) &&
               load_target_open(&t, l, &declared->name, declared->location, &declared->settings,
                                &given, err) &&
-              check_native(&t.table, err) && lay_out(&t, &plan->has_new_schema, err);
+              lay_out(&t, &plan->has_new_schema, err);
     if (ok) {
         plan->table = t.table;
         plan->table.evolves = t.options.evolve;
