@@ -93,6 +93,7 @@ void body_release(body_pool *p, buf *body) {
     if (!body->ptr)
         return;
     size_t room = room_of(body);
+    assert(room <= p->limit);
     buf *first = &p->spare[class_of(room)];
     body->len = 0;
     pthread_mutex_lock(&p->lock);

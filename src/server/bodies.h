@@ -18,7 +18,8 @@ size_t body_pool_limit(const body_pool *p);
 size_t body_pool_used(body_pool *p);
 
 /* Gives `body` room for `size` bytes in all, at most the limit, and for a NUL. It is empty or from
- * this pool. False, with `body` as it was, if too little memory is left. */
+ * this pool, and must grow by this call alone: buf_text would grow a full one. False, with `body`
+ * as it was, if too little memory is left. */
 MUST_USE bool body_reserve(body_pool *p, buf *body, size_t size);
 
 /* Leaves `body` empty. */

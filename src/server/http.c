@@ -41,7 +41,9 @@ const char *http_header(const http_request *r, const char *name) {
 }
 
 span http_body(const http_request *r) {
-    return buf_span(&r->body);
+    /* Without a body no memory is needed, so /health is answered even when none is left. */
+    static const uint8_t nothing[2 * PADDING + 1];
+    return r->body.ptr ? buf_span(&r->body) : (span){nothing + PADDING, 0};
 }
 
 void http_add_header(http_request *r, const char *name, const char *value) {
@@ -123,7 +125,7 @@ static enum MHD_Result begin(http_request *r, const char *method) {
                         r->is_surplus ? "too many connections" : "the server is stopping");
     else
         options->admit(options->context, r);
-    if (!r->reply)
+    if (!r->reply && length)
         make_room(r, length);
     /* Replying now ends the connection, which is worth it only to be spared a body. */
     r->has_unread_body = r->reply && (length || http_header(r, MHD_HTTP_HEADER_TRANSFER_ENCODING));
@@ -158,7 +160,8 @@ static enum MHD_Result on_progress(void *context, struct MHD_Connection *connect
     }
     if (r->reply)
         return send_reply(r);
-    buf_text(&r->body);
+    if (r->body.ptr)
+        r->body.ptr[r->body.len] = 0;
     r->stage = HANDLING;
     l->suspended_requests++;
     MHD_suspend_connection(connection);

@@ -39,7 +39,7 @@ static bool unpack(body_pool *pool, http_request *r, text_stream *packed, buf *t
         }
         text->len += got;
         if (got < wanted) {
-            buf_text(text);
+            text->ptr[text->len] = 0;
             return true;
         }
         if (text->len > limit) {
