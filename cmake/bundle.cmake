@@ -4,7 +4,8 @@ cmake_minimum_required(VERSION 3.25...4.4)
 get_filename_component(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}" ABSOLUTE)
 set(licenses "${root}/share/weir/licenses")
 
-set(loaded_at_run_time "${environment}/lib/libduckdb.so")
+set(loaded_at_run_time "${environment}/lib/libduckdb.so" "${environment}/lib/libaws-c-s3.so"
+    "${httpfs}")
 file(RPATH_SET FILE "${root}/bin/weir" NEW_RPATH "${environment}/lib")
 file(GET_RUNTIME_DEPENDENCIES
      EXECUTABLES "${root}/bin/weir" MODULES ${loaded_at_run_time}
@@ -18,17 +19,21 @@ string(REGEX REPLACE "." "/" padding "${environment}")
 string(LENGTH "${environment}" length)
 string(SUBSTRING "/dev/null${padding}" 0 ${length} nowhere)
 
-set(shipped share/zoneinfo/UTC)
+set(shipped share/zoneinfo/UTC ssl/cacert.pem)
 file(MAKE_DIRECTORY "${root}/lib/weir")
 foreach(library IN LISTS libraries loaded_at_run_time)
   get_filename_component(name "${library}" NAME)
   set(copy "${root}/lib/weir/${name}")
+  if(library STREQUAL httpfs)
+    set(copy "${root}/share/weir/${name}")
+  endif()
   # A weir that is running keeps the old file.
   file(REMOVE "${copy}")
   execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C
                           sed "s|${environment}|${nowhere}|g" "${library}"
                   OUTPUT_FILE "${copy}" COMMAND_ERROR_IS_FATAL ANY)
-  list(APPEND shipped lib/${name})
+  cmake_path(RELATIVE_PATH library BASE_DIRECTORY "${environment}" OUTPUT_VARIABLE relative)
+  list(APPEND shipped lib/${name} ${relative})
 endforeach()
 # xxHash is compiled into weir.
 list(APPEND shipped include/xxhash.h)

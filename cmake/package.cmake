@@ -1,18 +1,23 @@
 # An installed weir needs only glibc:
-#   bin/weir  lib/weir/*.so  share/weir/zoneinfo  share/weir/licenses
+#   bin/weir  lib/weir/*.so  share/weir/{zoneinfo,cacert.pem,httpfs.duckdb_extension,licenses}
 file(REAL_PATH ${CMAKE_PREFIX_PATH} environment)
 set(private_libraries "$ORIGIN/../lib/weir")
 
-# weir looks for time zones in ../share/weir from where it is, and so does a weir in build/.
+# weir looks for these files in ../share/weir from where it is, and so does a weir in build/.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/../share/weir)
 file(CREATE_LINK ${environment}/share/zoneinfo ${PROJECT_BINARY_DIR}/../share/weir/zoneinfo SYMBOLIC)
+file(GLOB httpfs ${environment}/duckdb/extensions/*/*/httpfs.duckdb_extension)
+file(CREATE_LINK ${httpfs} ${PROJECT_BINARY_DIR}/../share/weir/httpfs.duckdb_extension SYMBOLIC)
+file(CREATE_LINK ${environment}/ssl/cacert.pem ${PROJECT_BINARY_DIR}/../share/weir/cacert.pem SYMBOLIC)
 
 # The compiler adds the environment to this path, and bundle.cmake takes it out again.
 set_target_properties(weir PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${private_libraries})
 
 install(TARGETS weir DESTINATION bin)
 install(DIRECTORY ${environment}/share/zoneinfo DESTINATION share/weir)
+install(FILES ${environment}/ssl/cacert.pem DESTINATION share/weir)
 install(CODE "set(environment [[${environment}]])
+              set(httpfs [[${httpfs}]])
               set(private_libraries [[${private_libraries}]])")
 install(SCRIPT cmake/bundle.cmake)
 

@@ -8,6 +8,7 @@ import duckdb
 import pytest
 
 from support.conversion import Convert
+from support.minio import Bucket, Minio
 from support.program import Weir, simd_variants
 from support.readers import connect
 from support.server import Server
@@ -50,3 +51,17 @@ def serve(weir: Weir) -> Iterator[Callable[..., Server]]:
 def server(serve: Callable[..., Server]) -> Server:
     """A running server with the default options."""
     return serve()
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Minio]:
+    """An S3 server. A test may stop it: `bucket` starts it again."""
+    with Minio(tmp_path_factory.mktemp("minio")) as running:
+        yield running
+
+
+@pytest.fixture
+def bucket(minio: Minio, weir: Weir) -> Bucket:
+    """An empty bucket, with `weir` and its servers pointed at it by the AWS variables."""
+    weir.env |= minio.start().env
+    return Bucket(minio)

@@ -197,3 +197,12 @@ char *path_parent(const char *path) {
     free(copy);
     return parent;
 }
+
+char *path_of_shipped(const char *name) {
+    char *program = realpath("/proc/self/exe", NULL);
+    char *bin = path_parent(program ? program : "/usr/bin/weir");
+    char *path = text_format("%s/../share/weir/%s", bin, name);
+    free(bin);
+    free(program);
+    return path;
+}

@@ -63,3 +63,7 @@ bool path_is_within(const char *path, const char *folder);
 
 /* The folder that holds `path`, "." for a bare name. The caller frees it. */
 char *path_parent(const char *path);
+
+/* Where a file that is installed with weir is: in ../share/weir from the program. The caller frees
+ * it. */
+char *path_of_shipped(const char *name);

@@ -1,6 +1,5 @@
 #include "base/zone.h"
 
-#include <limits.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -140,14 +139,10 @@ static char *zone_folder(void) {
     const char *chosen = getenv("TZDIR");
     if (chosen && *chosen)
         return text_copy(chosen);
-    char program[PATH_MAX] = {0};
-    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0) {
-        char *bin = path_parent(program), *shipped = text_format("%s/../share/weir/zoneinfo", bin);
-        free(bin);
-        if (access(shipped, F_OK) == 0)
-            return shipped;
-        free(shipped);
-    }
+    char *shipped = path_of_shipped("zoneinfo");
+    if (access(shipped, F_OK) == 0)
+        return shipped;
+    free(shipped);
     return text_copy("/usr/share/zoneinfo");
 }
 

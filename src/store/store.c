@@ -5,6 +5,7 @@
 #include "store/buckets.h"
 #include "store/disk.h"
 #include "store/local_bucket.h"
+#include "store/s3_store.h"
 
 /* realpath, for a path whose last parts may not exist yet. */
 static char *resolve_folder(const char *path, error *err) {
@@ -68,7 +69,7 @@ store *store_open(const char *location) {
     if (!is_s3_url(location))
         return disk_open(location);
     char *folder = buckets_local_folder();
-    store *s = local_bucket_open(folder, location);
+    store *s = folder ? local_bucket_open(folder, location) : s3_store_open(location);
     free(folder);
     return s;
 }

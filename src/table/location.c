@@ -63,13 +63,6 @@ static bool set_typed(const lake *l, table_def *t, const char *typed, error *err
     char *resolved = store_resolve(typed, err);
     if (!resolved)
         return false;
-    char *path = store_readable_path(resolved, NULL);
-    bool is_real_bucket = is_s3_url(path);
-    free(path);
-    if (is_real_bucket) {
-        free(resolved);
-        return fail(err, ERR_USAGE, "%s needs local buckets", typed);
-    }
     bool ok = !path_is_within(l->folder, resolved);
     if (ok) {
         bool is_inside = path_is_within(resolved, l->folder);

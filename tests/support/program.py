@@ -39,11 +39,13 @@ class Result:
 
 
 class Weir:
-    """The program, with `folder` as its working folder and none of the caller's WEIR_ settings."""
+    """The program, working in `folder`, with none of the caller's WEIR_ and AWS_ settings."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.env = {name: text for name, text in os.environ.items() if not name.startswith("WEIR_")}
+        own = ("WEIR_", "AWS_")
+        self.env = {name: text for name, text in os.environ.items() if not name.startswith(own)}
+        self.env["AWS_EC2_METADATA_DISABLED"] = "true"
 
     def __call__(
         self,

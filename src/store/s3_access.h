@@ -1,0 +1,36 @@
+/* s3_access.h: where a real bucket is, and who weir is to it. The first call loads the AWS
+ * libraries and reads the environment; what it starts lasts as long as the process. */
+#pragma once
+
+#include "base/error.h"
+
+#define NO_CREDENTIALS                                                                             \
+    "there are no AWS credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or "           \
+    "AWS_PROFILE"
+
+/* A zeroed one is safe to free. */
+typedef struct {
+    char *region;
+    char *host; /* with any port, and without the bucket */
+    bool uses_tls;
+    bool is_path_style; /* else the bucket's name goes before the host's */
+} s3_endpoint;
+
+/* From the configured store that holds `url`, else the environment, else the AWS profile. */
+MUST_USE bool s3_endpoint_find(const char *url, s3_endpoint *out, error *err);
+void s3_endpoint_free(s3_endpoint *e);
+
+/* The client for an endpoint that was found. It signs, retries and keeps connections. */
+MUST_USE struct aws_s3_client *s3_client_for(const s3_endpoint *e, error *err);
+
+/* The file of certificate authorities, once an endpoint was found. */
+const char *s3_ca_file(void);
+
+/* A zeroed one is safe to free. */
+typedef struct {
+    char *key_id, *secret, *session_token; /* the token is "" if there is none */
+} s3_credentials;
+
+/* What the standard chain gives now, for another S3 client in this process. */
+MUST_USE bool s3_credentials_get(s3_credentials *out, error *err);
+void s3_credentials_free(s3_credentials *c);
