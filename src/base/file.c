@@ -171,12 +171,14 @@ bool folder_make(const char *path, error *err) {
     return fail_errno(err, "cannot make the folder %s", path);
 }
 
+/* Each folder is synced before the next is made in it. So of those that exist, only the deepest can
+ * have been left unsynced by a call that failed or was killed; and only if we may write there. */
 bool folder_make_synced(const char *path, error *err) {
-    if (access(path, F_OK) == 0)
-        return true;
     char *parent = path_parent(path);
-    bool ok = (strcmp(parent, path) == 0 || folder_make_synced(parent, err)) &&
-              folder_make(path, err) && path_sync(parent, err);
+    bool ok = access(path, F_OK) == 0
+                  ? access(parent, R_OK | W_OK) != 0 || path_sync(parent, err)
+                  : (strcmp(parent, path) == 0 || folder_make_synced(parent, err)) &&
+                        folder_make(path, err) && path_sync(parent, err);
     free(parent);
     return ok;
 }

@@ -98,19 +98,18 @@ write_outcome writer_roll(log_writer *w, error *err) {
     segment next = {.base = w->last.end, .end = w->last.end, .arrival = w->arrival};
     random_fill(&next.salt, sizeof next.salt);
     char *draft = text_format("%s/segment.new", w->folder);
-    char *path = segment_path(w->folder, next.base), *parent = path_parent(w->folder);
+    char *path = segment_path(w->folder, next.base);
     /* The folder is opened first, so that a lack of descriptors cannot strike after the rename. */
     file folder = {0};
     write_outcome outcome = WRITE_REFUSED;
-    if ((w->has_segment || path_sync(parent, err)) && segment_write_header(&next, draft, err) &&
-        file_open(&folder, w->folder, O_RDONLY, err) && path_rename(draft, path, 0, err))
+    if (segment_write_header(&next, draft, err) && file_open(&folder, w->folder, O_RDONLY, err) &&
+        path_rename(draft, path, 0, err))
         outcome = file_sync(&folder, err) ? WRITE_DONE : WRITE_FAILED;
     if (outcome == WRITE_DONE) {
         w->last = next;
         w->has_segment = true;
     }
     file_close(&folder);
-    free(parent);
     free(path);
     free(draft);
     return outcome;
