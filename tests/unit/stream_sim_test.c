@@ -1,0 +1,316 @@
+/* Streams from append to delivery, with each call to the disk going wrong in turn, a second fault
+ * in or after the recovery, and power losses between.
+ *
+ *   stream_sim_test              a sample of calls and faults
+ *   stream_sim_test ROUNDS       each call meets each kind of fault, that many times
+ *   stream_sim_test seed SEED    one run again, with the hub's events */
+#include <ftw.h>
+#include <inttypes.h>
+
+#include "catalog/files.h"
+#include "check.h"
+#include "job/config.h"
+#include "query/reread.h"
+#include "sim_machine.h"
+
+enum { WAVES = 3, WAVE_IDS = 2, IDS = WAVES * WAVE_IDS, BUFFER_SECONDS = 60 };
+
+static const char CONFIG[] =
+    "tables:\n"
+    "  events: {partition-by: [p], compression: none, location: 's3://bucket/events'}\n"
+    "streams:\n"
+    "  events: {table: events, buffer-age: 60s}\n";
+
+static const char FIREHOSE[] =
+    "{\"ExtendedS3DestinationConfiguration\": {\"BucketARN\": \"arn:aws:s3:::bucket\","
+    " \"RoleARN\": \"arn:aws:iam::123456789012:role/r\", \"Prefix\": \"raw/\"}}";
+
+enum { NATIVE, RAW, STREAMS };
+static const char *const STREAM_NAMES[STREAMS] = {"events", "raw"};
+
+/* Where each acknowledged id must end up. A native request has a row and a broken record. */
+static const struct {
+    const char *folder, *marker;
+    int stream;
+    bool is_parquet; /* whose statistics repeat a value, so an id counts once in a file */
+} PLACES[] = {
+    {"buckets/bucket/events", "row-", NATIVE, true},
+    {"lake/rejects", "broken-", NATIVE, false},
+    {"buckets/bucket/raw", "row-", RAW, false},
+};
+
+static char *lake_folder, *buckets;
+static config declared;
+static uint64_t seed;
+static bool is_verbose, is_acknowledged[STREAMS][IDS];
+static error err;
+
+#define EXPECT(condition, format, ...)                                                             \
+    CHECK(condition, "seed %" PRIu64 ": " format, seed, __VA_ARGS__)
+#define MUST(call) EXPECT(call, "%s", err.text)
+
+static struct {
+    size_t place;
+    int copies[IDS];
+} census;
+
+/* As a reader that lists the folder would: it passes over hidden files, and wants whole ones. */
+static int count_file(const char *path, const struct stat *status, int type, struct FTW *where) {
+    (void)status;
+    if (type != FTW_F || path[where->base] == '.')
+        return 0;
+    buf bytes = {0};
+    error why;
+    EXPECT(file_read_whole(path, &bytes, &why), "%s", why.text);
+    bool is_parquet = PLACES[census.place].is_parquet;
+    span ending = is_parquet ? SPAN("PAR1") : SPAN("\n");
+    EXPECT(bytes.len >= ending.len &&
+               memcmp(bytes.ptr + bytes.len - ending.len, ending.ptr, ending.len) == 0,
+           "%s is not whole", path);
+    span marker = span_of(PLACES[census.place].marker);
+    int found[IDS] = {0};
+    const char *text = buf_text(&bytes), *end = text + bytes.len;
+    while ((text = memmem(text, (size_t)(end - text), marker.ptr, marker.len))) {
+        text += marker.len;
+        found[*text - '0']++;
+    }
+    for (int id = 0; id < IDS; id++)
+        census.copies[id] += is_parquet ? found[id] > 0 : found[id];
+    buf_free(&bytes);
+    return 0;
+}
+
+static void check_listings(bool is_complete) {
+    bool was_on = sim.is_on;
+    sim.is_on = false;
+    for (census.place = 0; census.place < COUNT(PLACES); census.place++) {
+        const char *name = PLACES[census.place].folder;
+        char *folder = text_format("%s/%s", sim.root, name);
+        memset(census.copies, 0, sizeof census.copies);
+        nftw(folder, count_file, 8, FTW_PHYS);
+        for (int id = 0; id < IDS; id++) {
+            bool is_owed = is_complete && is_acknowledged[PLACES[census.place].stream][id];
+            EXPECT(census.copies[id] <= 1 && census.copies[id] >= is_owed,
+                   "%s has %d copies of id %d", name, census.copies[id], id);
+        }
+        free(folder);
+    }
+    sim.is_on = was_on;
+}
+
+static void on_new_name(const char *path) {
+    if (path_is_within(path, buckets))
+        check_listings(false);
+}
+
+static void on_event(bool is_error, const char *stream, const char *text) {
+    if (is_verbose)
+        printf("call %" PRIu64 ": %s %s: %s\n", sim.calls, is_error ? "error" : "event",
+               stream ? stream : "", text);
+}
+
+static void on_answer(void *acknowledged, append_result result) {
+    EXPECT(result.status != APPEND_KEY_CONFLICT, "%s", result.reason);
+    if (result.status <= APPEND_REPEATED && !sim.has_crashed)
+        *(bool *)acknowledged = true;
+}
+
+/* The second wave adds a column, and the third widens one, which replaces the table's files. */
+static void send_id(hub *h, int stream, int id) {
+    static const char *const fields[WAVES] = {"\"n\":1", "\"n\":2,\"more\":true", "\"n\":0.5"};
+    char *text = text_format("{\"id\":\"row-%d\",\"p\":\"%c\",%s}\n{broken-%d}\n", id, 'a' + id % 2,
+                             fields[id / WAVE_IDS], id);
+    span record = span_of(text), key = {(const uint8_t *)&id, sizeof id};
+    log_entry entry = {stream == NATIVE ? FRAME_TEXT : FRAME_OPAQUE, &record, 1, key};
+    (void)!hub_append(h, STREAM_NAMES[stream], &entry, on_answer, &is_acknowledged[stream][id]);
+    free(text);
+}
+
+static bool create_raw_stream(hub *h) {
+    stream_def s = {.name = "raw",
+                    .kind = STREAM_FIREHOSE,
+                    .firehose = text_copy(FIREHOSE),
+                    .buffer_bytes = MIB,
+                    .buffer_seconds = BUFFER_SECONDS};
+    bool ok = hub_create_stream(h, &s, &err) || err.code == ERR_EXISTS;
+    stream_def_free(&s);
+    return ok;
+}
+
+/* As `weir serve` starts. */
+static hub *start(lake *l) {
+    *l = (lake){0};
+    hub_options options = {.lake_folder = lake_folder,
+                           .threads = 1,
+                           .memory = 256 * MIB,
+                           .is_manual = true,
+                           .reader = seed % 2 ? &duckdb_parquet_reader : NULL,
+                           .on_event = on_event};
+    hub *h =
+        lake_open(l, lake_folder, LAKE_CREATE, &err) && lake_set_local_buckets(l, buckets, &err)
+            ? hub_open(&options, &err)
+            : NULL;
+    if (h && config_apply(l, h, &declared, &err) && create_raw_stream(h))
+        return h;
+    on_event(true, NULL, err.text);
+    if (h)
+        hub_close(h);
+    lake_close(l);
+    return NULL;
+}
+
+/* One life of the server. Its producers send what has not been acknowledged, or else everything. */
+static void serve(bool sends_all) {
+    lake l;
+    hub *h = start(&l);
+    if (!h)
+        return;
+    for (int wave = 0; wave < WAVES && !sim.has_crashed; wave++) {
+        for (int id = wave * WAVE_IDS; id < (wave + 1) * WAVE_IDS; id++)
+            for (int stream = 0; stream < STREAMS; stream++)
+                if (sends_all || !is_acknowledged[stream][id])
+                    send_id(h, stream, id);
+        hub_step(h);
+        sim.now += (BUFFER_SECONDS + 1) * 1000000LL;
+        hub_step(h);
+        if (sim.is_full && sim_random(2))
+            sim_heal();
+    }
+    hub_close(h);
+    lake_close(&l);
+}
+
+/* The ledgers and the catalog's count of rows would show a row that is twice in one file. */
+static void check_accounts(lake *l, hub *h) {
+    size_t count;
+    stream_report *reports = hub_report(h, &count);
+    EXPECT(count == STREAMS, "%zu streams", count);
+    for (size_t i = 0; i < count; i++) {
+        const stream_ledger *ledger = &reports[i].ledger;
+        EXPECT(ledger->landed == IDS && ledger->rejected == (i == NATIVE ? IDS : 0) &&
+                   ledger->records == ledger->landed + ledger->rejected &&
+                   ledger->sealed_bytes == reports[i].log.synced,
+               "%s: %" PRIu64 " landed, %" PRIu64 " rejected", reports[i].name, ledger->landed,
+               ledger->rejected);
+        EXPECT(!reports[i].problem.code, "%s", reports[i].problem.text);
+    }
+    free(reports);
+    table_def t = {0};
+    table_totals totals = {0};
+    MUST(catalog_get_table(l->catalog, &declared.tables[0].name, &t, &err) &&
+         catalog_totals(l->catalog, t.id, &totals, &err));
+    EXPECT(totals.rows == IDS && !totals.undelivered_files, "%" PRIu64 " rows", totals.rows);
+    table_def_free(&t);
+    char *outbox = text_format("%s/" OUTBOX_FOLDER, lake_folder);
+    EXPECT(rmdir(outbox) == 0, "%s is not empty", outbox);
+    free(outbox);
+}
+
+static void flush_and_check(bool is_last) {
+    lake l;
+    hub *h = start(&l);
+    MUST(h);
+    if (!h)
+        return;
+    MUST(hub_flush(h, NULL, &err));
+    check_listings(true);
+    if (is_last)
+        check_accounts(&l, h);
+    hub_close(h);
+    lake_close(&l);
+}
+
+/* Otherwise only the process has ended, and what it left unsynced is still at risk. */
+static void perhaps_lose_power(void) {
+    sim_heal();
+    if (sim_random(2)) {
+        on_event(true, NULL, "power is lost");
+        sim_lose_power();
+        check_listings(false);
+    }
+}
+
+/* A seed's lowest bit says whether a column may widen. The rest choose the first fault. */
+static void begin(void) {
+    memset(is_acknowledged, 0, sizeof is_acknowledged);
+    sim_reset(seed);
+}
+
+static void run_seed(uint64_t calls) {
+    begin();
+    sim_plan(seed / 2 % FAULT_KINDS, 1 + seed / 2 / FAULT_KINDS % calls);
+    serve(false);
+    perhaps_lose_power();
+    sim_plan(sim_random(FAULT_KINDS), 1 + sim_random(sim_random(2) ? calls / 4 : calls));
+    serve(false);
+    perhaps_lose_power();
+    flush_and_check(false);
+    /* What has been delivered must stay, with no help from a restart. */
+    sim_lose_power();
+    check_listings(true);
+    serve(true);
+    EXPECT(!memchr(is_acknowledged, 0, sizeof is_acknowledged), "%s", "it does not accept again");
+    flush_and_check(true);
+}
+
+static uint64_t calls_without_faults(void) {
+    begin();
+    serve(false);
+    EXPECT(!memchr(is_acknowledged, 0, sizeof is_acknowledged), "%s", err.text);
+    check_listings(true);
+    return sim.calls;
+}
+
+static uint64_t rounds;
+
+/* A stride that the number of kinds does not divide takes each kind in turn. */
+static void run_seeds(uint64_t first, uint64_t quick_stride) {
+    seed = first;
+    uint64_t calls = calls_without_faults(), end = 2 * MAX(rounds, 1) * calls * FAULT_KINDS, runs;
+    for (runs = 0; seed < end && checks_failed < 20;
+         seed += 2 * (rounds ? 1 : quick_stride), runs++)
+        run_seed(calls);
+    printf("%" PRIu64 " runs over %" PRIu64 " calls\n", runs, calls);
+}
+
+static void every_fault_leaves_each_id_once(void) {
+    run_seeds(0, 5);
+}
+
+/* Widening starts DuckDB, which is slow. */
+static void so_does_a_fault_while_files_are_replaced(void) {
+    run_seeds(1, 200);
+}
+
+static void one_seed(void) {
+    uint64_t calls = calls_without_faults();
+    is_verbose = true;
+    run_seed(calls);
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1)
+        *(argc == 3 ? &seed : &rounds) = strtoull(argv[argc - 1], NULL, 10);
+    sim_start();
+    lake_folder = text_format("%s/lake", sim.root);
+    buckets = text_format("%s/buckets", sim.root);
+    char *path = text_format("%s/weir.yaml", sim.root);
+    file f = {0};
+    MUST(file_open(&f, path, O_WRONLY | O_CREAT, &err) &&
+         file_write(&f, span_of(CONFIG), 0, &err) &&
+         config_load(path, CONFIG_WHOLE, &declared, &err));
+    file_close(&f);
+    sim.on_new_name = on_new_name;
+    if (argc == 3) {
+        RUN(one_seed);
+    } else {
+        RUN(every_fault_leaves_each_id_once);
+        RUN(so_does_a_fault_while_files_are_replaced);
+    }
+    sim_stop();
+    config_free(&declared);
+    free(path);
+    free(buckets);
+    free(lake_folder);
+    return test_summary();
+}
