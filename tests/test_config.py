@@ -48,7 +48,6 @@ AS_SAVED = {
     "tab after the colon": CLEAN.replace(": ", ":\t"),
     "no last line end": CLEAN.rstrip(),
     "blanks and comments": "# é\n\t\n" + CLEAN.replace("\n", "  # note \n\n"),
-    "comment in Latin-1": b"# caf\xe9\n" + CLEAN.encode(),
     "document marks": f"---\n{CLEAN}...\n---\n",
     "empty sections": f"stores:\nkeys: {{}}\n{CLEAN}",
     "one for a list": CLEAN.replace('["kind=.kind"]', "kind=.kind"),
@@ -147,7 +146,7 @@ def test_an_empty_file_declares_nothing(weir, text):
         ("tables: &a {t: *a}", "no anchor"),
         ("tables: {<<: 1}", "<< takes a map"),
         ('listen: "a\\0b"', "NUL"),
-        (b"listen: caf\xe9\nthreads: 1\n", "line 1: this is not UTF-8"),
+        (b"threads: 1\n# caf\xe9\n", "line 2: this is not UTF-8"),
         ("threads: 1\n".encode("utf-16"), "UTF-16"),
     ],
 )

@@ -240,9 +240,10 @@ bool config_load(const char *path, config_part part, config *out, error *err) {
         return true;
     out->path = arena_text(&out->text, span_of(path ? path : DEFAULT_PATH));
     char *folder = path_parent(out->path);
-    loader l = {{out->path, folder, &out->text, err}, out, part};
+    loader l = {{out->path, folder, &out->text, &out->variables, err}, out, part};
     yaml_node root;
-    bool ok = yaml_read(out->path, &out->text, &root, err) && read_root(&l, &root);
+    bool ok = yaml_read(out->path, &out->text, &root, err) &&
+              (read_root(&l, &root) || config_hide_variables(&out->variables, err));
     names_free(&l.table_names);
     names_free(&l.store_urls);
     names_free(&l.key_ids);
@@ -260,6 +261,7 @@ void config_free(config *c) {
     free(c->keys);
     free(c->tables);
     free(c->streams);
+    names_free(&c->variables);
     arena_free(&c->text);
     *c = (config){0};
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/names.h"
 #include "job/conversion_options.h"
 #include "store/buckets.h"
 #include "stream/hub.h"
@@ -47,6 +48,7 @@ typedef struct {
     config_table *tables;
     config_stream *streams;
     size_t store_count, key_count, table_count, stream_count;
+    name_table variables;
     arena text;
 } config;
 

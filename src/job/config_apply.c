@@ -191,21 +191,23 @@ static bool plan_stream(lake_plan *p, const config_stream *s, table_name *fed, e
     return ok;
 }
 
+static bool refuse(const config *c, const char *noun, const char *name, int line, error *err) {
+    config_hide_variables(&c->variables, err);
+    wrap(err, "%s %s", noun, name);
+    return config_locate(c->path, line, err);
+}
+
 static bool make_plan(lake_plan *p, error *err) {
     const config *c = p->config;
     for (size_t i = 0; i < c->table_count; i++) {
         const config_table *t = &c->tables[i];
-        if (!plan_table(p->lake, t, add_table(p, &t->name), err) || !check_last_unshared(p, err)) {
-            wrap(err, "table %s", t->name.text);
-            return config_locate(c->path, t->line, err);
-        }
+        if (!plan_table(p->lake, t, add_table(p, &t->name), err) || !check_last_unshared(p, err))
+            return refuse(c, "table", t->name.text, t->line, err);
     }
     p->fed = NEW_ARRAY(table_name, c->stream_count);
     for (size_t i = 0; i < c->stream_count; i++)
-        if (!plan_stream(p, &c->streams[i], &p->fed[i], err)) {
-            wrap(err, "stream %s", c->streams[i].name);
-            return config_locate(c->path, c->streams[i].line, err);
-        }
+        if (!plan_stream(p, &c->streams[i], &p->fed[i], err))
+            return refuse(c, "stream", c->streams[i].name, c->streams[i].line, err);
     return true;
 }
 

@@ -8,7 +8,7 @@
 #include "schema/builtin.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-enum { MAX_VARIABLE_BYTES = 64 * 1000 };
+enum { MAX_VARIABLE_BYTES = 64 * 1000, SHORTEST_HIDDEN = 6 };
 
 bool config_locate(const char *path, int line, error *err) {
     char *to = err->text;
@@ -22,6 +22,22 @@ bool config_locate(const char *path, int line, error *err) {
     return yaml_locate(path, line, err);
 }
 
+bool config_hide_variables(const name_table *variables, error *err) {
+    for (size_t i = 0; i < variables->count; i++) {
+        const char *name = (const char *)variables->names[i].ptr, *value = getenv(name);
+        if (!value || strlen(value) < SHORTEST_HIDDEN)
+            continue;
+        buf text = {0};
+        const char *rest = err->text;
+        for (const char *at; (at = strstr(rest, value)); rest = at + strlen(value))
+            buf_printf(&text, "%.*s${%s}", (int)(at - rest), rest, name);
+        buf_add_text(&text, rest);
+        fail(err, err->code, "%s", buf_text(&text));
+        buf_free(&text);
+    }
+    return false;
+}
+
 static const char *keep(config_reader *r, char *text) {
     const char *kept = arena_text(r->memory, span_of(text));
     free(text);
@@ -29,13 +45,15 @@ static const char *keep(config_reader *r, char *text) {
 }
 
 /* `*text` is just after the ${. */
-static bool add_variable(const char **text, buf *out, error *err) {
+static bool add_variable(config_reader *r, const char **text, buf *out) {
+    error *err = r->err;
     size_t len = strspn(*text, NAME_LETTERS);
     if (!len || (*text)[len] != '}')
         return fail(err, ERR_INPUT,
                     "a variable is ${NAME}, with letters, digits and _; write $${ for a plain ${");
     char *name = text_from_span((span){(const uint8_t *)*text, len});
     const char *value = getenv(name);
+    names_add(r->variables, (span){(const uint8_t *)name, len + 1});
     if (value)
         buf_add_text(out, value);
     else
@@ -52,7 +70,7 @@ const char *config_expand(config_reader *r, const char *text, int line) {
     while (ok && *text) {
         if (text[0] == '$' && text[1] == '{') {
             text += 2;
-            ok = add_variable(&text, &out, r->err) &&
+            ok = add_variable(r, &text, &out) &&
                  (out.len <= limit ||
                   fail(r->err, ERR_INPUT, "its variables are over %d bytes", MAX_VARIABLE_BYTES));
         } else if (strncmp(text, "$${", 3) == 0) {
@@ -97,21 +115,7 @@ static bool set_flag(void *member, const char *text, error *err) {
     return true;
 }
 
-/* What came from a variable may be a secret, so the error shows what the file says instead. */
-static void hide_expansion(const char *expanded, const char *written, error *err) {
-    if (strcmp(expanded, written) == 0 || !*expanded)
-        return;
-    error shown = *err;
-    const char *at = strstr(shown.text, expanded);
-    if (at)
-        fail(err, shown.code, "%.*s%s%s", (int)(at - shown.text), shown.text, written,
-             at + strlen(expanded));
-    else
-        fail(err, shown.code, "%s does not give a valid value", written);
-}
-
-static bool set_value(config_reader *r, const option *o, void *member, const yaml_node *node,
-                      bool is_secret) {
+static bool set_value(config_reader *r, const option *o, void *member, const yaml_node *node) {
     if (node->kind != YAML_TEXT) {
         fail(r->err, ERR_INPUT, "%s needs %s", o->name,
              node->kind == YAML_NOTHING ? "a value"
@@ -124,20 +128,17 @@ static bool set_value(config_reader *r, const option *o, void *member, const yam
         return false;
     if (o->value ? o->set(member, resolve(r, o, text), r->err) : set_flag(member, text, r->err))
         return true;
-    if (!is_secret)
-        hide_expansion(text, node->text, r->err);
     wrap(r->err, "%s", o->name);
     return yaml_locate(r->path, node->line, r->err);
 }
 
-static bool set_option(config_reader *r, const option *o, void *settings, const yaml_node *node,
-                       bool is_secret) {
+static bool set_option(config_reader *r, const option *o, void *settings, const yaml_node *node) {
     void *member = (char *)settings + o->offset;
     if (o->set != option_list || node->kind == YAML_TEXT || node->kind == YAML_MAP)
-        return set_value(r, o, member, node, is_secret);
+        return set_value(r, o, member, node);
     bool ok = true;
     for (size_t i = 0; ok && i < node->count; i++)
-        ok = set_value(r, o, member, &node->items[i], is_secret);
+        ok = set_value(r, o, member, &node->items[i]);
     return ok;
 }
 
@@ -176,7 +177,7 @@ static bool read_item(config_reader *r, const yaml_node *item, const map_form *f
     for (const key_group *g = form->groups; g < form->groups + COUNT(form->groups) && g->table; g++)
         for (const option *o = g->table; o->name; o++) {
             if (strcmp(o->name, item->key) == 0)
-                return set_option(r, o, g->settings, item, form->is_secret);
+                return set_option(r, o, g->settings, item);
             suggest_offer(&near, o->name);
         }
     refuse_key(form, &near, r->err);

@@ -1,6 +1,7 @@
 /* config_values.h: fills structs from weir.yaml's maps, by the tables of options that flags use. */
 #pragma once
 
+#include "base/names.h"
 #include "job/option.h"
 #include "job/yaml.h"
 
@@ -8,6 +9,7 @@
 typedef struct {
     const char *path, *folder;
     arena *memory;
+    name_table *variables; /* those that the file uses, each with its NUL */
     error *err;
 } config_reader;
 
@@ -34,3 +36,7 @@ const char *config_expand(config_reader *r, const char *text, int line);
 
 /* Makes the error one about that line, with flags called by their keys. Returns false. */
 bool config_locate(const char *path, int line, error *err);
+
+/* Any variable may be a secret, so the error shows ${NAME} in place of its value, unless that is
+ * too short to tell from other text. Returns false. */
+bool config_hide_variables(const name_table *variables, error *err);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/names.h"
+#include "json/utf8.h"
 
 enum { MAX_MEGABYTES = 1, MAX_EXPANDED_MEGABYTES = 16, MAX_DEPTH = 16, MEGABYTE = 1000 * 1000 };
 
@@ -203,8 +204,9 @@ static bool indent_with_spaces(reader *r, span rest, buf *out) {
     for (r->line = 1; rest.len; r->line++) {
         span line = take_line(&rest);
         const char *text = (const char *)line.ptr;
-        if (memchr(text, 0, line.len))
-            return fail(r->err, ERR_INPUT, "this is not UTF-8 text: save it as UTF-8, not UTF-16");
+        if (memchr(text, 0, line.len) || !ISA_CALL(utf8_is_valid)(line))
+            return fail(r->err, ERR_INPUT,
+                        "this is not UTF-8: save the file as that, not as UTF-16 or Latin-1");
         size_t tabs = strspn(text, "\t"), blanks = strspn(text, " \t");
         if (blanks && !strchr("#\r\n", text[blanks])) {
             if (indent && indent != line.ptr[0])
