@@ -336,7 +336,7 @@ def test_what_is_declared_is_closed_to_apis_until_it_leaves_the_file(weir, serve
     with pytest.raises(firehose.exceptions.ClientError, match=r"weir\.yaml"):
         firehose.delete_delivery_stream(DeliveryStreamName="s")
     with pytest.raises(glue.exceptions.ClientError, match=r"weir\.yaml"):
-        glue.delete_table(DatabaseName="default", Name="t")
+        glue.update_table(DatabaseName="default", TableInput={"Name": "t"})
 
     weir.write("weir.yaml", "")
     server.reload()

@@ -83,11 +83,24 @@ def test_a_key_goes_by_the_name_that_was_typed(weir, key, record):
 
 
 def test_no_value_leaves_its_folder(weir):
-    values = ["..", ".", "../../up", "/root", "a/b", "a\\b", ".hidden", "%2E", "*", "a\nb", "null"]
+    values = [
+        "..",
+        ".",
+        "../../up",
+        "/root",
+        "a/b",
+        "a\\b",
+        ".hidden",
+        "_hidden",
+        "%2E",
+        "*",
+        "a\nb",
+        "null",
+    ]
     text = "".join(lines([number], user=value) for number, value in enumerate(values))
     weir("load", "t", "-", "--partition-by", "user", "--prefix", USER + "/", stdin=text)
     found = places(table_folder(weir))
-    assert all(re.fullmatch(r"[^./][^/]*/", place) for place in found.values())
+    assert all(re.fullmatch(r"[^._/][^/]*/", place) for place in found.values())
     assert [unquote(found[number][:-1]) for number in range(len(values))] == values
     assert select(weir, "SELECT user FROM t ORDER BY id") == [(value,) for value in values]
 

@@ -125,7 +125,8 @@ static bool time_of_folders(const file_set *s, span folders, int64_t *time) {
 }
 
 static void add_key_prefix(const file_set *s, span folders, buf *key) {
-    prefix_values values = {folders, s->started, s->options.timezone, NULL, s->options.key_names};
+    prefix_values values = {folders, s->started,           s->options.timezone,
+                            NULL,    s->options.key_names, .stays_visible = true};
     /* Rows without a time have no place in the template, so they keep their Hive folders. */
     if (s->options.prefix &&
         (!s->options.has_time_folders || time_of_folders(s, folders, &values.time)))

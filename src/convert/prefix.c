@@ -116,12 +116,15 @@ static span find_value(const prefix_values *values, span name) {
     return hive_find_value(values->partition, name);
 }
 
-static void add_key(span value, buf *out) {
-    if (span_starts_with(value, SPAN("."))) {
-        buf_add_text(out, "%2E");
-        value = (span){value.ptr + 1, value.len - 1};
-    }
-    buf_add_span(out, value);
+static void add_key(span value, bool stays_visible, buf *out) {
+    bool starts_name = !out->len || out->ptr[out->len - 1] == '/';
+    size_t escaped = span_starts_with(value, SPAN("."));
+    /* With one escape, the default partition would be the text that spells its name. */
+    if (stays_visible && starts_name && span_starts_with(value, SPAN("_")))
+        escaped = span_equal(value, SPAN(NULL_PARTITION)) ? 2 : 1;
+    for (size_t i = 0; i < escaped; i++)
+        buf_printf(out, "%%%02X", value.ptr[i]);
+    buf_add(out, value.ptr + escaped, value.len - escaped);
 }
 
 static void add_section(const section *s, const prefix_values *values, buf *out) {
@@ -133,7 +136,7 @@ static void add_section(const section *s, const prefix_values *values, buf *out)
     else if (s->kind == ERROR_TYPE && values->error_type)
         buf_add_text(out, values->error_type);
     else if (s->kind == KEY)
-        add_key(find_value(values, s->argument), out);
+        add_key(find_value(values, s->argument), values->stays_visible, out);
 }
 
 void prefix_expand(const char *template, const prefix_values *values, buf *out) {
@@ -148,7 +151,7 @@ static size_t share_of(span text, size_t more, size_t limit) {
     size_t values = 0;
     for (size_t i = 0; i < text.len; i++)
         values += !text.ptr[i];
-    /* A leading dot is escaped only on expansion, and so takes two more bytes. */
+    /* A first byte may be escaped only on expansion, and so takes two more bytes. */
     size_t fixed = text.len + more + values;
     return fixed > limit ? 0 : values ? (limit - fixed) / values : SIZE_MAX;
 }

@@ -26,6 +26,9 @@ typedef struct {
     const char *error_type; /* or NULL */
     /* What the template calls each of the first folders, up to a NULL. Without it, their names. */
     const char *const *key_names;
+    /* A value does not start a name with `_`, which would hide it from engines that list folders.
+     */
+    bool stays_visible;
 } prefix_values;
 
 /* Appends a checked template's value, with nothing added after it. A key's value stays within one
