@@ -54,6 +54,7 @@ lint: env-build env-test
 	scripts/lint build
 
 bench: all env-bench
+	$(call compile,build,,replay)
 	.env/bench/bin/python -m bench $(ARGS)
 
 install: all

@@ -36,6 +36,7 @@ class Run:
     seconds: float
     peak_memory: int
     stdout: str
+    cpu_seconds: float
 
 
 def run(command: Command, env: dict[str, str] | None = None) -> Run:
@@ -55,7 +56,7 @@ def run(command: Command, env: dict[str, str] | None = None) -> Run:
         if status:
             said = stderr.read().strip().rpartition("\n")[2]
             raise RunError(said or f"status {os.waitstatus_to_exitcode(status)}")
-        return Run(seconds, usage.ru_maxrss * 1024, stdout.read())
+        return Run(seconds, usage.ru_maxrss * 1024, stdout.read(), usage.ru_utime + usage.ru_stime)
 
 
 def python(module: str, *args: object) -> list[str]:
@@ -101,6 +102,7 @@ class Measurement:
     seconds: float
     peak_memory: int
     output_size: int
+    cpu_seconds: float
 
 
 def output_size() -> int:
@@ -135,7 +137,7 @@ class Bench:
             empty_and_flush(OUT)
             runs.append(run(command, env))
         seconds, peak = min(r.seconds for r in runs), max(r.peak_memory for r in runs)
-        return Measurement(seconds, peak, output_size())
+        return Measurement(seconds, peak, output_size(), min(r.cpu_seconds for r in runs))
 
     def convert(self, case: Case, *options: str, env: dict[str, str] | None = None) -> Measurement:
         case.warm()
@@ -147,7 +149,8 @@ class Bench:
     def peer(self, name: str, case: Case) -> Measurement:
         case.warm()
         done = run(python("peers", name, case.source, OUT, "--runs", self.runs, *case.options))
-        return Measurement(min(json.loads(done.stdout)), done.peak_memory, output_size())
+        seconds = min(json.loads(done.stdout))
+        return Measurement(seconds, done.peak_memory, output_size(), done.cpu_seconds / self.runs)
 
 
 def cache(path: Path, command: Command) -> None:
