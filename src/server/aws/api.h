@@ -27,7 +27,7 @@ PRINTF(3) bool aws_fail(aws_call *call, const char *error_type, const char *form
 
 typedef struct {
     const char *name; /* NULL ends a table */
-    permission needs;
+    unsigned needs;   /* a permission */
     /* False with no `error_type` is weir's own failure, which `err` describes. */
     bool (*run)(aws_call *call);
     /* In place of `run`, for a call that must be quick: it has the request on the connection's own

@@ -33,22 +33,24 @@ ALWAYS_INLINE const uint8_t *read_text(const uint8_t *p, const char *name, span 
 
 typedef const uint8_t *(*member_reader)(span key, const uint8_t *p, put_body *out);
 
-ALWAYS_INLINE const uint8_t *read_object(const uint8_t *p, member_reader read, put_body *out) {
+ALWAYS_INLINE const uint8_t *read_pair(const uint8_t *p, member_reader read, put_body *out) {
+    span key;
+    bool has_escapes;
+    if (!(p = scan_key(p, &key, &has_escapes)))
+        return not_json(out);
+    return is_null(p) ? p + strlen("null") : read(has_escapes ? unescaped(key) : key, p, out);
+}
+
+/* From the end of an object's first member, or NULL. */
+ALWAYS_INLINE const uint8_t *read_rest(const uint8_t *p, member_reader read, put_body *out) {
+    while (p && *(p = skip_space(p)) == ',')
+        p = read_pair(skip_space(p + 1), read, out);
+    return !p ? NULL : LIKELY(*p == '}') ? p + 1 : not_json(out);
+}
+
+static const uint8_t *read_object(const uint8_t *p, member_reader read, put_body *out) {
     p = skip_space(p + 1);
-    if (*p == '}')
-        return p + 1;
-    for (;; p = skip_space(p + 1)) {
-        span key;
-        bool has_escapes;
-        if (UNLIKELY(!(p = scan_key(p, &key, &has_escapes))))
-            return not_json(out);
-        p = is_null(p) ? p + strlen("null") : read(has_escapes ? unescaped(key) : key, p, out);
-        if (UNLIKELY(!p))
-            return NULL;
-        p = skip_space(p);
-        if (*p != ',')
-            return LIKELY(*p == '}') ? p + 1 : not_json(out);
-    }
+    return *p == '}' ? p + 1 : read_rest(read_pair(p, read, out), read, out);
 }
 
 /* As AWS does, so that a newer client still works. */
@@ -80,7 +82,12 @@ static const uint8_t *read_record(const uint8_t *p, put_body *out) {
     if (UNLIKELY(out->record_count == MAX_PUT_RECORDS))
         return INVALID(out, "Records must be at most %d items long", MAX_PUT_RECORDS);
     out->records[out->record_count].ptr = NULL;
-    p = read_object(p, read_record_member, out);
+    /* Every SDK starts a record with these eight bytes. */
+    const uint8_t *value = load64(p) == load64("{\"Data\":") ? p + 8 + (p[8] == ' ') : p;
+    if (LIKELY(*value == '"'))
+        p = read_rest(read_record_member(SPAN("Data"), value, out), read_record_member, out);
+    else
+        p = read_object(p, read_record_member, out);
     if (UNLIKELY(p && !out->records[out->record_count++].ptr))
         return INVALID(out, "record %zu has no Data", out->record_count);
     return p;
