@@ -29,8 +29,8 @@ static bool exchange(int fd, const char *request, buf *reply, error *err) {
     return true;
 }
 
-bool client_call(const char *lake_folder, const char *method, const char *target, unsigned *status,
-                 buf *reply, error *err) {
+static bool call(const char *lake_folder, const char *method, const char *target, const char *body,
+                 unsigned *status, buf *reply, error *err) {
     int fd;
     if (!address_connect(lake_folder, &fd, err))
         return false;
@@ -38,8 +38,9 @@ bool client_call(const char *lake_folder, const char *method, const char *target
     buf request = {0}, whole = {0};
     bool ok = admin_key_load(lake_folder, false, &key, err);
     if (ok) {
-        buf_printf(&request, "%s %s HTTP/1.0\r\nAuthorization: Bearer %s:%s\r\n\r\n", method,
-                   target, key.id, key.secret);
+        buf_printf(&request, "%s %s HTTP/1.0\r\nAuthorization: Bearer %s:%s\r\n", method, target,
+                   key.id, key.secret);
+        buf_printf(&request, "Content-Length: %zu\r\n\r\n%s", strlen(body), body);
         ok = exchange(fd, buf_text(&request), &whole, err);
     }
     const char *head = buf_text(&whole), *end = strstr(head, "\r\n\r\n");
@@ -55,20 +56,31 @@ bool client_call(const char *lake_folder, const char *method, const char *target
     return ok;
 }
 
+bool client_call(const char *lake_folder, const char *method, const char *target, unsigned *status,
+                 buf *reply, error *err) {
+    return call(lake_folder, method, target, "", status, reply, err);
+}
+
+bool client_post(const char *lake_folder, const char *target, const char *body, buf *reply,
+                 error *err) {
+    unsigned status = 0;
+    if (!call(lake_folder, "POST", target, body, &status, reply, err))
+        return false;
+    if (status == 200)
+        return true;
+    json_t *answer = json_loads(buf_text(reply), 0, NULL);
+    const char *reason = json_string_value(json_object_get(answer, "error"));
+    fail(err, status == 404 ? ERR_NOT_FOUND : ERR_IO, "%s", reason ? reason : "the server refused");
+    json_decref(answer);
+    return false;
+}
+
 bool client_flush(const char *lake_folder, const char *stream, error *err) {
     if (stream && !stream_name_check(stream, err))
         return false;
     char *target = stream ? text_format("/flush/%s", stream) : text_copy("/flush");
-    unsigned status;
     buf reply = {0};
-    bool ok = client_call(lake_folder, "POST", target, &status, &reply, err);
-    if (ok && status != 200) {
-        json_t *answer = json_loads(buf_text(&reply), 0, NULL);
-        const char *reason = json_string_value(json_object_get(answer, "error"));
-        ok = fail(err, status == 404 ? ERR_NOT_FOUND : ERR_IO, "%s",
-                  reason ? reason : "the server refused");
-        json_decref(answer);
-    }
+    bool ok = client_post(lake_folder, target, "", &reply, err);
     buf_free(&reply);
     free(target);
     return ok;

@@ -13,5 +13,9 @@ bool client_finds_server(const char *lake_folder);
 MUST_USE bool client_call(const char *lake_folder, const char *method, const char *target,
                           unsigned *status, buf *reply, error *err);
 
+/* The same with a body. Any status but 200 fails, with the server's reason. */
+MUST_USE bool client_post(const char *lake_folder, const char *target, const char *body, buf *reply,
+                          error *err);
+
 /* Has the server run hub_flush. ERR_NOT_FOUND if there is no such stream; else as client_call. */
 MUST_USE bool client_flush(const char *lake_folder, const char *stream, error *err);
