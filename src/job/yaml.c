@@ -8,7 +8,7 @@
 #include "base/names.h"
 #include "json/utf8.h"
 
-enum { MAX_MEGABYTES = 1, MAX_EXPANDED_MEGABYTES = 16, MAX_DEPTH = 16, MEGABYTE = 1000 * 1000 };
+enum { MAX_MEGABYTES = 1, MAX_EXPANDED_MEGABYTES = 16, MAX_DEPTH = 64, MEGABYTE = 1000 * 1000 };
 
 typedef struct {
     yaml_node node;
@@ -22,6 +22,7 @@ typedef struct {
     struct fy_diag *diag;
     struct fy_event *event;
     span source;
+    bool takes_tags;
     int line;
     arena *memory;
     name_table anchor_names;
@@ -162,7 +163,10 @@ static bool read_node(reader *r, int depth, yaml_node *out) {
     size_t weight_before = r->weight;
     r->weight += sizeof *out;
     enum fy_event_type type = r->event->type;
-    if (fy_event_get_tag_token(r->event))
+    span tag = token_text(fy_event_get_tag_token(r->event));
+    if (tag.len > 1 && tag.ptr[0] == '!' && r->takes_tags)
+        out->tag = arena_text(r->memory, (span){tag.ptr + 1, tag.len - 1});
+    else if (tag.len && !r->takes_tags)
         return fail(r->err, ERR_INPUT,
                     "YAML tags are not used here; put quotes around text that starts with !");
     span name = type == FYET_ALIAS ? SPAN("") : token_text(fy_event_get_anchor_token(r->event));
@@ -256,10 +260,11 @@ static bool read_bounded(const char *path, buf *out, error *err) {
                   fail(err, ERR_INPUT, "%s is larger than %d MB", path, MAX_MEGABYTES));
 }
 
-bool yaml_read(const char *path, arena *memory, yaml_node *out, error *err) {
+static bool read_file(const char *path, bool takes_tags, arena *memory, yaml_node *out,
+                      error *err) {
     *out = (yaml_node){.line = 1};
     buf stored = {0}, text = {0};
-    reader r = {.memory = memory, .err = err};
+    reader r = {.takes_tags = takes_tags, .memory = memory, .err = err};
     bool ok = read_bounded(path, &stored, err);
     if (ok) {
         size_t mark = span_starts_with(buf_span(&stored), SPAN("\xEF\xBB\xBF")) ? 3 : 0;
@@ -273,4 +278,12 @@ bool yaml_read(const char *path, arena *memory, yaml_node *out, error *err) {
     buf_free(&stored);
     buf_free(&text);
     return ok;
+}
+
+bool yaml_read(const char *path, arena *memory, yaml_node *out, error *err) {
+    return read_file(path, false, memory, out, err);
+}
+
+bool yaml_read_tagged(const char *path, arena *memory, yaml_node *out, error *err) {
+    return read_file(path, true, memory, out, err);
 }

@@ -13,6 +13,7 @@ struct yaml_node {
     yaml_kind kind;
     int line;
     const char *text;
+    const char *tag; /* without its `!`; or NULL */
     const char *key; /* of a map's item, whose `line` is then the key's */
     const yaml_node *items;
     size_t count;
@@ -20,6 +21,9 @@ struct yaml_node {
 
 /* All that `out` points to is in `memory`. */
 MUST_USE bool yaml_read(const char *path, arena *memory, yaml_node *out, error *err);
+
+/* The same, but a tag such as CloudFormation's `!Ref` is kept, not refused. */
+MUST_USE bool yaml_read_tagged(const char *path, arena *memory, yaml_node *out, error *err);
 
 /* Puts "FILE line N: " before the text, and makes it ERR_INPUT. Returns false. */
 bool yaml_locate(const char *path, int line, error *err);
