@@ -165,10 +165,14 @@ bool catalog_begin_write(catalog *c, error *err) {
     return execute(c, "BEGIN IMMEDIATE", err);
 }
 
-bool catalog_end(catalog *c, bool ok, error *err) {
-    ok = ok && execute(c, "COMMIT", err);
+void catalog_roll_back(catalog *c) {
     if (!sqlite3_get_autocommit(c->db))
         sqlite3_exec(c->db, "ROLLBACK", NULL, NULL, NULL);
+}
+
+bool catalog_end(catalog *c, bool ok, error *err) {
+    ok = ok && execute(c, "COMMIT", err);
+    catalog_roll_back(c);
     return ok;
 }
 

@@ -16,3 +16,4 @@ MUST_USE bool catalog_begin_write(catalog *c, error *err);
 
 /* Commits, durably, if `ok`; otherwise rolls back whatever was begun and leaves `err` alone. */
 MUST_USE bool catalog_end(catalog *c, bool ok, error *err);
+void catalog_roll_back(catalog *c);

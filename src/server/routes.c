@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "server/aws/api.h"
+#include "server/aws/import_run.h"
 #include "server/aws/reply.h"
 #include "server/events.h"
 #include "server/state.h"
@@ -47,6 +48,7 @@ static const route routes[] = {
     {"POST", "/streams/", MAY_INGEST},
     {"POST", "/flush/", MAY_ADMINISTER, LANE_FLUSHES, flush},
     {"POST", "/flush", MAY_ADMINISTER, LANE_FLUSHES, flush},
+    {"POST", "/import", MAY_ADMINISTER, LANE_DEFINITIONS, import_handle},
     {"GET", "/health", 0, LANE_REPORTS, report_health},
     {"GET", "/metrics", MAY_READ, LANE_REPORTS, report_metrics},
 };

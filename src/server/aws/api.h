@@ -15,9 +15,10 @@ typedef struct {
     lake *lake;
     hub *hub;
     const char *region;
-    bool is_rehearsal; /* check everything, what must exist last, and change nothing */
-    json_t *input;     /* an object */
-    json_t *output;    /* an empty object, for the operation to fill */
+    /* The caller has begun a write transaction, which it will roll back. Leave the hub alone. */
+    bool is_rehearsal;
+    json_t *input;  /* an object */
+    json_t *output; /* an empty object, for the operation to fill */
     const char *error_type;
     error err;
 } aws_call;

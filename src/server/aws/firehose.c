@@ -148,7 +148,7 @@ static bool create_stream(aws_call *call) {
     (void)snprintf(s.name, sizeof s.name, "%s", name_of(call));
     bool ok = add_tags(call, json_object_get(description, "Tags")) &&
               firehose_settings_apply(call, description, &s) &&
-              (hub_create_stream(call->hub, &s, &call->err) || explain(call));
+              (call->is_rehearsal || hub_create_stream(call->hub, &s, &call->err) || explain(call));
     json_object_set_new(call->output, "DeliveryStreamARN", arn_of(call));
     json_decref(description);
     stream_def_free(&s);
@@ -222,7 +222,8 @@ static bool store(aws_call *call, stream_def *s, const json_t *description, bool
     s->version += is_new_version;
     free(s->firehose);
     s->firehose = allocated(json_dumps(description, JSON_COMPACT));
-    return hub_update_stream(call->hub, s, read_version, &call->err) || explain(call);
+    return call->is_rehearsal || hub_update_stream(call->hub, s, read_version, &call->err) ||
+           explain(call);
 }
 
 static bool check_current(aws_call *call, const stream_def *s) {

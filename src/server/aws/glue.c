@@ -110,10 +110,12 @@ static void stamp(json_t *entry, int64_t created) {
     json_object_set_new(entry, "CreateTime", json_integer(created / MICROS_PER_SECOND));
 }
 
-/* A rehearsal does all the same, and then rolls it back. */
+static bool begin_change(aws_call *call) {
+    return call->is_rehearsal || catalog_begin_write(call->lake->catalog, &call->err);
+}
+
 static bool end_change(aws_call *call, bool ok) {
-    bool is_kept = catalog_end(call->lake->catalog, ok && !call->is_rehearsal, &call->err);
-    return answer(call, call->is_rehearsal ? ok : is_kept);
+    return answer(call, call->is_rehearsal ? ok : catalog_end(call->lake->catalog, ok, &call->err));
 }
 
 static bool create_database(aws_call *call) {
@@ -123,7 +125,7 @@ static bool create_database(aws_call *call) {
         !get_database_name(call, input, "Name", &name))
         return answer(call, false);
     char *text = allocated(json_dumps(input, JSON_COMPACT));
-    bool ok = catalog_begin_write(call->lake->catalog, &call->err) &&
+    bool ok = begin_change(call) &&
               catalog_add_database(call->lake->catalog, name.database, text, &call->err);
     free(text);
     return end_change(call, ok);
@@ -192,8 +194,8 @@ static bool create_table(aws_call *call) {
     table_def t = {0};
     bool ok = check_absent(call, "OpenTableFormatInput") &&
               get_object(call, "TableInput", &input) && read_table_input(call, input, &t) &&
-              catalog_begin_write(call->lake->catalog, &call->err) && check_new(call, &t.name) &&
-              check_location(call, &t) && check_database(call, t.name.database) &&
+              begin_change(call) && check_new(call, &t.name) && check_location(call, &t) &&
+              check_database(call, t.name.database) &&
               catalog_add_table(call->lake->catalog, &t, &call->err);
     table_def_free(&t);
     return end_change(call, ok);
@@ -231,7 +233,7 @@ static bool update_table(aws_call *call) {
     json_t *input;
     table_def stored = {0}, wanted = {0};
     bool has_files = false;
-    bool ok = get_object(call, "TableInput", &input) && catalog_begin_write(c, err) &&
+    bool ok = get_object(call, "TableInput", &input) && begin_change(call) &&
               get_named_table(call, input, &stored) && check_changeable(call, &stored);
     if (ok)
         forget_shown_path(call->lake, &stored, input);
