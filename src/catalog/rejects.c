@@ -9,19 +9,33 @@ bool catalog_rejects(catalog *c, int64_t table_id, int64_t stream_id, rejects_ro
                      size_t *count, error *err) {
     *out = NULL;
     *count = 0;
-    sql_rows rows = sql_query(c,
-                              "SELECT run, staged_name, table_id, stream_id, record_count"
-                              " FROM rejects WHERE table_id = $1 OR stream_id = $2 ORDER BY id",
-                              WITH(NUMBER(table_id), NUMBER(stream_id)));
-    while (sql_next(&rows)) {
+    sql_rows rows = sql_query(
+        c,
+        "SELECT run, staged_name, table_id, stream_id, record_count,"
+        " database_name || '.' || tables.name, coalesce(streams.name, '') FROM rejects"
+        " LEFT JOIN tables ON tables.id = table_id LEFT JOIN streams ON streams.id = stream_id"
+        " WHERE table_id = $1 OR stream_id = $2 ORDER BY rejects.id",
+        WITH(NUMBER(table_id), NUMBER(stream_id)));
+    bool ok = true;
+    while (ok && sql_next(&rows)) {
         rejects_row *r = PUSH(*out, *count);
         snprintf(r->run.text, sizeof r->run.text, "%s", sql_text(&rows, 0));
         snprintf(r->staged_name, sizeof r->staged_name, "%s", sql_text(&rows, 1));
         r->table_id = sql_number(&rows, 2);
         r->stream_id = sql_number(&rows, 3);
         r->count = (uint64_t)sql_number(&rows, 4);
+        snprintf(r->stream, sizeof r->stream, "%s", sql_text(&rows, 6));
+        ok = !r->table_id || table_name_parse(sql_text(&rows, 5), &r->table, err);
     }
-    return sql_end(&rows, err);
+    return sql_end(&rows, err) && ok;
+}
+
+bool catalog_has_rejects(catalog *c, const char *run, bool *out, error *err) {
+    int64_t found;
+    bool ok =
+        sql_get_number(c, "SELECT 1 FROM rejects WHERE run = $1", WITH(TEXT(run)), &found, err);
+    *out = found;
+    return ok;
 }
 
 bool catalog_count_stream_rejects(catalog *c, int64_t stream_id, uint64_t *out, error *err) {

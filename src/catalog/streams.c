@@ -78,10 +78,11 @@ bool catalog_list_streams(catalog *c, stream_def **streams, size_t *count, error
     return read_streams(sql_query(c, sql, NO_ARGUMENTS), streams, count, err);
 }
 
-bool catalog_possible_feeders(catalog *c, const table_name *table, stream_def **streams,
-                              size_t *count, error *err) {
-    const char *sql = SELECT_STREAMS " WHERE (table_name = $1 OR table_name IS NULL)"
-                                     " AND name IS NOT NULL ORDER BY name";
+bool catalog_possible_feeders(catalog *c, const table_name *table, bool is_in_bucket,
+                              stream_def **streams, size_t *count, error *err) {
+    const char *sql = is_in_bucket ? SELECT_STREAMS
+                          " WHERE table_name = $1 OR table_name IS NULL ORDER BY name"
+                                   : SELECT_STREAMS " WHERE table_name = $1 ORDER BY name";
     return read_streams(sql_query(c, sql, WITH(TEXT(table->text))), streams, count, err);
 }
 

@@ -43,9 +43,10 @@ MUST_USE bool catalog_get_stream(catalog *c, const char *name, stream_def *out, 
 /* Sorted by name. The caller frees each, and the array. */
 MUST_USE bool catalog_list_streams(catalog *c, stream_def **streams, size_t *count, error *err);
 
-/* The same, but only the native streams of one table, and every Firehose stream. */
-MUST_USE bool catalog_possible_feeders(catalog *c, const table_name *table, stream_def **streams,
-                                       size_t *count, error *err);
+/* The same, but only the native streams of one table, and if it lies in a bucket every Firehose
+ * stream. */
+MUST_USE bool catalog_possible_feeders(catalog *c, const table_name *table, bool is_in_bucket,
+                                       stream_def **streams, size_t *count, error *err);
 
 /* The ids of the streams that have been removed. The caller frees them. */
 MUST_USE bool catalog_removed_streams(catalog *c, int64_t **ids, size_t *count, error *err);

@@ -46,4 +46,4 @@ typedef struct {
 } command;
 
 extern const command command_convert, command_schema, command_load, command_query, command_serve,
-    command_env, command_import, command_status;
+    command_env, command_import, command_status, command_flush, command_rejects;

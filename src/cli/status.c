@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "cli/columns.h"
 #include "cli/report.h"
+#include "stream/health.h"
 #include "table/health.h"
 #include "json/escape.h"
 
@@ -23,7 +25,9 @@ typedef struct {
     table_name *names;
     table_health *health;
     size_t count;
-} lake_tables;
+    stream_health *streams;
+    size_t stream_count;
+} lake_contents;
 
 static void add_json_text(buf *out, const char *before, const char *text) {
     buf_add_text(out, before);
@@ -33,7 +37,36 @@ static void add_json_text(buf *out, const char *before, const char *text) {
         buf_add_text(out, "null");
 }
 
-static void print_json(const lake *l, const lake_tables *all, buf *out) {
+static void add_stream_json(const stream_health *s, buf *out) {
+    const stream_ledger *ledger = &s->ledger;
+    const struct {
+        const char *name;
+        uint64_t value;
+    } figures[] = {
+        {"accepted_bytes", ledger->sealed_bytes + s->pending_bytes},
+        {"sealed_bytes", ledger->sealed_bytes},
+        {"pending_bytes", s->pending_bytes},
+        {"pending_seconds", s->pending_seconds},
+        {"records", ledger->records},
+        {"replayed", ledger->replayed},
+        {"landed", ledger->landed},
+        {"rejected", ledger->rejected},
+        {"dropped", ledger->dropped},
+        {"dropped_keys", ledger->dropped_keys},
+        {"out_of_range", ledger->out_of_range},
+        {"rejects", s->kept_rejects},
+        {"undelivered_objects", s->undelivered_objects},
+    };
+    add_json_text(out, "{\"name\":", s->name);
+    add_json_text(out, ",\"kind\":", s->kind == STREAM_NATIVE ? "native" : "firehose");
+    add_json_text(out, ",\"table\":", s->feeds_table ? s->table.text : NULL);
+    for (size_t i = 0; i < COUNT(figures); i++)
+        buf_printf(out, ",\"%s\":%" PRIu64, figures[i].name, figures[i].value);
+    add_json_text(out, ",\"problem\":", s->problem.code ? s->problem.text : NULL);
+    buf_add_byte(out, '}');
+}
+
+static void print_json(const lake *l, const lake_contents *all, buf *out) {
     add_json_text(out, "{\"lake\":", l->folder);
     buf_add_text(out, ",\"tables\":[");
     for (size_t i = 0; i < all->count; i++) {
@@ -49,41 +82,84 @@ static void print_json(const lake *l, const lake_tables *all, buf *out) {
         add_json_text(out, ",\"problem\":", h->problem.code ? h->problem.text : NULL);
         buf_add_byte(out, '}');
     }
+    buf_add_text(out, "],\"streams\":[");
+    for (size_t i = 0; i < all->stream_count; i++) {
+        buf_add_text(out, i ? "," : "");
+        add_stream_json(&all->streams[i], out);
+    }
     buf_add_text(out, "]}\n");
 }
 
-enum { FIGURES = 6 };
-static const char *const headings[FIGURES] = {"ROWS", "FILES",   "PARTITIONS",
-                                              "SIZE", "REJECTS", "UNDELIVERED"};
-
-static unit_text figure(const table_totals *t, size_t index) {
-    const unit_text all[FIGURES] = {count_text(t->rows),       count_text(t->files),
-                                    count_text(t->partitions), size_text(t->bytes),
-                                    count_text(t->rejects),    count_text(t->undelivered_files)};
-    return all[index];
+static void add_figures(text_columns *c, const unit_text *figures, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        columns_add(c, figures[i].text);
 }
 
-static void print_table(const lake *l, const lake_tables *all, buf *out) {
-    if (!all->count) {
-        buf_printf(out, "No tables in %s\n", l->folder);
-        return;
-    }
-    size_t name_width = strlen("TABLE"), widths[FIGURES];
-    for (size_t i = 0; i < all->count; i++)
-        name_width = MAX(name_width, strlen(all->names[i].text));
-    buf_printf(out, "%-*s", (int)name_width, "TABLE");
-    for (size_t f = 0; f < FIGURES; f++) {
-        widths[f] = strlen(headings[f]);
-        for (size_t i = 0; i < all->count; i++)
-            widths[f] = MAX(widths[f], strlen(figure(&all->health[i].totals, f).text));
-        buf_printf(out, "  %*s", (int)widths[f], headings[f]);
-    }
-    buf_add_text(out, "  LOCATION\n");
+static void print_tables(const lake_contents *all, buf *out) {
+    static const heading headings[] = {
+        {"TABLE"},      {"ROWS", true},    {"FILES", true},       {"PARTITIONS", true},
+        {"SIZE", true}, {"REJECTS", true}, {"UNDELIVERED", true}, {"LOCATION"}};
+    text_columns c = {headings, COUNT(headings)};
     for (size_t i = 0; i < all->count; i++) {
-        buf_printf(out, "%-*s", (int)name_width, all->names[i].text);
-        for (size_t f = 0; f < FIGURES; f++)
-            buf_printf(out, "  %*s", (int)widths[f], figure(&all->health[i].totals, f).text);
-        buf_printf(out, "  %s\n", all->health[i].location);
+        const table_totals *t = &all->health[i].totals;
+        const unit_text figures[] = {count_text(t->rows),       count_text(t->files),
+                                     count_text(t->partitions), size_text(t->bytes),
+                                     count_text(t->rejects),    count_text(t->undelivered_files)};
+        columns_add(&c, all->names[i].text);
+        add_figures(&c, figures, COUNT(figures));
+        columns_add(&c, all->health[i].location);
+    }
+    columns_finish(&c, out);
+}
+
+static void print_streams(const lake_contents *all, buf *out) {
+    static const heading headings[] = {{"STREAM"},        {"ACCEPTED", true}, {"SEALED", true},
+                                       {"PENDING", true}, {"RECORDS", true},  {"REPLAYED", true},
+                                       {"LANDED", true},  {"REJECTED", true}, {"DROPPED", true},
+                                       {"TABLE"}};
+    text_columns c = {headings, COUNT(headings)};
+    for (const stream_health *s = all->streams; s < all->streams + all->stream_count; s++) {
+        const stream_ledger *ledger = &s->ledger;
+        const unit_text figures[] = {size_text(ledger->sealed_bytes + s->pending_bytes),
+                                     size_text(ledger->sealed_bytes),
+                                     size_text(s->pending_bytes),
+                                     count_text(ledger->records),
+                                     count_text(ledger->replayed),
+                                     count_text(ledger->landed),
+                                     count_text(ledger->rejected),
+                                     count_text(ledger->dropped)};
+        columns_add(&c, s->name);
+        add_figures(&c, figures, COUNT(figures));
+        columns_add(&c, s->feeds_table ? s->table.text : "-");
+    }
+    columns_finish(&c, out);
+}
+
+static void print_table(const lake *l, const lake_contents *all, buf *out) {
+    if (all->count)
+        print_tables(all, out);
+    else
+        buf_printf(out, "No tables in %s\n", l->folder);
+    if (all->stream_count) {
+        buf_add_byte(out, '\n');
+        print_streams(all, out);
+    }
+}
+
+static void report_streams(const lake_contents *all, invocation *call) {
+    const status_settings *settings = call->settings;
+    for (const stream_health *s = all->streams; s < all->streams + all->stream_count; s++) {
+        const stream_ledger *ledger = &s->ledger;
+        if (ledger->dropped_keys && !settings->json)
+            report("Stream %s: %s key%s had no column", s->name,
+                   count_text(ledger->dropped_keys).text, plural(ledger->dropped_keys));
+        if (ledger->out_of_range && !settings->json)
+            report("Stream %s: %s row%s landed outside the table's partition projection", s->name,
+                   count_text(ledger->out_of_range).text, plural(ledger->out_of_range));
+        if (s->problem.code)
+            report("Stream %s: %s", s->name, s->problem.text);
+        if (s->problem.code && settings->check)
+            call->status = EXIT_FAILED;
     }
 }
 
@@ -95,13 +171,14 @@ static bool run(invocation *call, error *err) {
     if (settings->check && !config_load(call->config_path, CONFIG_WHOLE, &declared, err))
         return false;
     lake l;
-    lake_tables all = {0};
+    lake_contents all = {0};
     buf text = {0};
     bool ok = lake_open(&l, call->lake, LAKE_EXISTING, err) &&
               catalog_list_tables(l.catalog, &all.names, &all.count, err);
     all.health = NEW_ARRAY(table_health, all.count);
     for (size_t i = 0; ok && i < all.count; i++)
         ok = table_examine(&l, &all.names[i], settings->check, &all.health[i], err);
+    ok = ok && streams_examine(&l, settings->check, &all.streams, &all.stream_count, err);
     if (ok)
         (settings->json ? print_json : print_table)(&l, &all, &text);
     ok = ok && print_text(buf_span(&text), err);
@@ -114,7 +191,9 @@ static bool run(invocation *call, error *err) {
     }
     ok = ok && config_check(&l, &declared, err);
     config_free(&declared);
+    report_streams(&all, call);
     buf_free(&text);
+    free(all.streams);
     free(all.health);
     free(all.names);
     lake_close(&l);
@@ -124,10 +203,12 @@ static bool run(invocation *call, error *err) {
 const command command_status = {
     .name = "status",
     .usage = "[--json] [--check]",
-    .summary = "Show the lake's tables",
+    .summary = "Show the lake's tables and streams",
     .description = "Lists the tables with their rows, files, partitions, size, rejected records "
                    "and location. Undelivered files are committed, and weir's queries see them, "
-                   "but they are not yet in the table's folder.",
+                   "but they are not yet in the table's folder.\n"
+                   "Then lists the streams with their ledgers: accepted = sealed + pending, and "
+                   "records + replayed = landed + rejected + dropped.",
     .examples =
         {
             {"What is in the lake", "weir status"},

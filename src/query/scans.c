@@ -3,11 +3,11 @@
 #include "base/memory.h"
 #include "query/sql_text.h"
 
-scan *scans_add(scan_set *set, lake *l, const table_name *name, error *err) {
+scan *scans_add(scan_set *set, const seal_tools *tools, const table_name *name, error *err) {
     scan *s = NEW(scan);
     s->number = set->first_number + set->count;
     *PUSH(set->items, set->count) = s;
-    return snapshot_open(&s->snapshot, l, name, err) ? s : NULL;
+    return preview_open(&s->snapshot, &s->pending, tools, name, err) ? s : NULL;
 }
 
 void scans_clear(scan_set *set) {
@@ -17,6 +17,7 @@ void scans_clear(scan_set *set) {
         free(s->files.items);
         names_free(&s->paths);
         snapshot_close(&s->snapshot);
+        stage_close(&s->pending);
         free(s);
     }
     free((void *)set->items);

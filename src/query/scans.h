@@ -10,10 +10,11 @@
 
 #include "base/names.h"
 #include "query/database.h"
-#include "table/snapshot.h"
+#include "stream/preview.h"
 
 typedef struct {
     snapshot snapshot;
+    stage pending; /* the files made of what streams have not sealed yet */
     size_t number;
     bool *may_match; /* for each partition; NULL if all may */
     /* While this is set, weir_files gives one file: enough to define a view, at no cost. */
@@ -35,8 +36,9 @@ typedef struct {
 
 MUST_USE bool scans_register(scan_set *set, database *db, error *err);
 
-/* Opens a snapshot of the table. */
-MUST_USE scan *scans_add(scan_set *set, lake *l, const table_name *name, error *err);
+/* Opens a snapshot of the table, with the records that its streams have not sealed yet. */
+MUST_USE scan *scans_add(scan_set *set, const seal_tools *tools, const table_name *name,
+                         error *err);
 
 /* Closes every snapshot. No statement may be running. */
 void scans_clear(scan_set *set);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/suggest.h"
 #include "query/prune.h"
+#include "query/reread.h"
 #include "query/sql_text.h"
 #include "query/views.h"
 
@@ -15,6 +16,7 @@ struct session {
     scan_set scans;
     const char *lake_folder;
     lake lake;
+    seal_tools tools;
     bool has_state; /* a statement may have changed what names mean */
 
     /* These belong to the current statement. */
@@ -28,6 +30,7 @@ struct session {
 session *session_open(const char *lake_folder, database_limits limits, error *err) {
     session *s = NEW(session);
     s->lake_folder = lake_folder;
+    s->tools = (seal_tools){&s->lake, &duckdb_parquet_reader, limits.threads, limits.memory};
     if (database_open(&s->db, limits, err) && scans_register(&s->scans, &s->db, err) &&
         view_add_database(&s->db, DEFAULT_DATABASE, err) &&
         database_execute(&s->db, "USE memory.\"" DEFAULT_DATABASE "\"", err))
@@ -189,7 +192,7 @@ static void release_tables(session *s) {
 static bool define_tables(session *s, const mentions *m, error *err) {
     for (size_t i = 0; i < s->table_count; i++)
         if ((!m || names_find(&m->names, span_of(s->tables[i].table)) != NAME_MISSING) &&
-            !scans_add(&s->scans, &s->lake, &s->tables[i], err))
+            !scans_add(&s->scans, &s->tools, &s->tables[i], err))
             return false;
     if (m && !s->has_state && s->scans.count) {
         s->in_transaction = execute(s, "BEGIN");

@@ -1,12 +1,13 @@
 /* hub_sealing.c: when a stream is sealed, and what follows from it. */
 #include <malloc.h>
 
+#include "base/calendar.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "stream/hub_state.h"
 #include "table/locks.h"
 
-enum { MICROS_PER_SECOND = 1000000, TRIES_AFTER_CONFLICT = 8 };
+enum { TRIES_AFTER_CONFLICT = 8 };
 
 void hub_take_turn(hub *h) {
     pthread_mutex_lock(&h->queue);
@@ -107,6 +108,30 @@ static void note_problem(const hub *h, hub_stream *s, const error *problem) {
     pthread_mutex_unlock(&s->lock);
 }
 
+static bool is_same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* For `weir status`, which runs in another process. */
+static void store_problem(hub *h, hub_stream *s) {
+    log_state log = hub_log_state(s);
+    const char *problem = log.failure.code ? log.failure.text : s->problem;
+    if (is_same_text(problem, s->stored_problem) || !backoff_is_ready(&s->storing))
+        return;
+    if (log.failure.code)
+        announce(h, s, true, problem);
+    catalog *c = h->sealing_lake.catalog;
+    error ignored;
+    bool ok =
+        catalog_begin_write(c, &ignored) && catalog_set_stream_problem(c, s->id, problem, &ignored);
+    ok = catalog_end(c, ok, &ignored);
+    backoff_note(&s->storing, ok);
+    if (ok) {
+        free(s->stored_problem);
+        s->stored_problem = text_copy(problem);
+    }
+}
+
 /* Seals about one buffer. */
 static bool seal_once(hub *h, hub_stream *s, attempt *a, error *err) {
     bool ok;
@@ -124,6 +149,7 @@ static bool seal_once(hub *h, hub_stream *s, attempt *a, error *err) {
     backoff_note(&s->retry, ok);
     if (ok || !(a->is_postponed || err->code == ERR_INTERRUPTED))
         note_problem(h, s, ok ? NULL : err);
+    store_problem(h, s);
     error kept; /* the next release takes what this one leaves */
     if (ok && s->log && !log_release(s->log, s->ledger.sealed_bytes, &kept))
         announce(h, s, true, kept.text);
@@ -147,30 +173,7 @@ static bool is_old_enough(hub_stream *s, uint64_t synced) {
     }
     /* So is one that seems to come from the future, after the clock was set back. */
     int64_t age = clock_now() - s->oldest_pending;
-    return (uint64_t)llabs(age) / MICROS_PER_SECOND >= s->buffer_seconds;
-}
-
-static bool is_same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-/* For `weir status`, which runs in another process. */
-static void store_problem(hub *h, hub_stream *s, const log_state *log) {
-    const char *problem = log->failure.code ? log->failure.text : s->problem;
-    if (is_same_text(problem, s->stored_problem) || !backoff_is_ready(&s->storing))
-        return;
-    if (log->failure.code)
-        announce(h, s, true, problem);
-    catalog *c = h->sealing_lake.catalog;
-    error ignored;
-    bool ok =
-        catalog_begin_write(c, &ignored) && catalog_set_stream_problem(c, s->id, problem, &ignored);
-    ok = catalog_end(c, ok, &ignored);
-    backoff_note(&s->storing, ok);
-    if (ok) {
-        free(s->stored_problem);
-        s->stored_problem = text_copy(problem);
-    }
+    return (uint64_t)(llabs(age) / MICROS_PER_SECOND) >= s->buffer_seconds;
 }
 
 static bool seal_if_due(hub *h, hub_stream *s) {
@@ -181,7 +184,7 @@ static bool seal_if_due(hub *h, hub_stream *s) {
                   (s->problem || (log.synced > sealed && (is_old_enough(s, log.synced) ||
                                                           log.synced - sealed >= s->buffer_bytes)));
     bool has_sealed = is_due && seal_once(h, s, &(attempt){log.synced}, &ignored);
-    store_problem(h, s, &log);
+    store_problem(h, s);
     return has_sealed;
 }
 
@@ -230,6 +233,7 @@ bool hub_seal_up_to(hub *h, hub_stream *s, uint64_t end, bool shares_turn, error
 }
 
 static bool seal_acknowledged(hub *h, hub_stream *s, error *err) {
+    store_problem(h, s);
     return s->log ? hub_seal_up_to(h, s, hub_log_state(s).synced, true, err)
                   : fail(err, ERR_CORRUPT, "%s", s->damage);
 }

@@ -279,7 +279,8 @@ static bool admit(stream_log *l, append *a, int64_t now) {
         return false;
     }
     a->frame.position = l->end;
-    a->frame.arrival = l->arrival = MAX(l->arrival, now);
+    l->arrival = MAX(l->arrival, now);
+    a->frame.arrival = a->frame.arrival ? a->frame.arrival : l->arrival;
     if (a->frame.key_len) {
         log_key key = key_of(&a->frame);
         keys_expire(&l->keys, now);
@@ -314,6 +315,7 @@ void log_append(stream_log *l, const log_entry *entry, append_done done, void *c
     a->done = done;
     a->context = context;
     frame_fill(&a->frame, size, entry);
+    a->frame.arrival = entry->arrival;
     int64_t now = clock_now();
 
     pthread_mutex_lock(&l->lock);

@@ -18,6 +18,7 @@ typedef struct {
     const span *records;
     size_t record_count;
     span idempotency_key; /* empty for none; at most MAX_IDEMPOTENCY_KEY_BYTES */
+    int64_t arrival;      /* 0 for now; a replay's own log gives records their first one again */
 } log_entry;
 
 /* Of an entry's records together. */

@@ -19,8 +19,10 @@ bool native_convert(source *from, const widening *rules, convert_options limits,
                                .memory = limits.memory};
     convert_options_settle(&options);
     zone *timezone = NULL;
-    bool ok = native_check_table(t, err) && table_set_options(t, &options, &timezone, err) &&
-              convert_widening(from, &options, rules, to, result, err);
+    bool ok = native_check_table(t, err) && table_set_options(t, &options, &timezone, err);
+    if (to->is_fleeting)
+        options.compression = CODEC_NONE;
+    ok = ok && convert_widening(from, &options, rules, to, result, err);
     zone_free(timezone);
     return ok;
 }

@@ -42,6 +42,26 @@ bool stream_deliver(lake *l, const stream_def *s, error *err) {
     return ok;
 }
 
+log_view *stream_pending(lake *l, const stream_def *s, error *err) {
+    char *folder = stream_log_folder(l, s->id);
+    log_view *log = log_view_open(folder, s->ledger.sealed_bytes, UINT64_MAX, err);
+    free(folder);
+    /* The log of a removed stream looks empty, though its records were never read. */
+    stream_def now;
+    error cause;
+    bool is_read = catalog_get_stream(l->catalog, s->name, &now, &cause);
+    bool is_same = now.id == s->id && now.version == s->version;
+    stream_def_free(&now);
+    if (is_same)
+        return log;
+    if (log)
+        log_view_close(log);
+    if (is_read || cause.code == ERR_NOT_FOUND)
+        fail(&cause, ERR_CONFLICT, "stream %s has changed meanwhile", s->name);
+    *err = cause;
+    return NULL;
+}
+
 bool log_arrival_at(const log_view *log, uint64_t position, int64_t *out, error *err) {
     log_chunk chunk = {0};
     bool ok = true;

@@ -11,7 +11,7 @@
 typedef struct {
     lake *lake;
     const parquet_reader *reader;
-    size_t threads, memory;
+    size_t threads, memory; /* 0 is the default */
 } seal_tools;
 
 /* Set the first members, and zero the rest. Stage once, commit at most once, and always end it. */
@@ -52,6 +52,10 @@ MUST_USE bool stream_fed_table(lake *l, const stream_def *s, bool *feeds, table_
 
 /* Delivers what has been committed for a stream: its table's files, and its other objects. */
 MUST_USE bool stream_deliver(lake *l, const stream_def *s, error *err);
+
+/* What a stream had not sealed when `s` was read, and all it has accepted since. ERR_CONFLICT if
+ * part of that has left the log, or the stream has been changed or removed. */
+MUST_USE log_view *stream_pending(lake *l, const stream_def *s, error *err);
 
 /* When the frame at `position` arrived; 0 at the view's end. */
 MUST_USE bool log_arrival_at(const log_view *log, uint64_t position, int64_t *out, error *err);

@@ -13,7 +13,7 @@ typedef struct {
     const log_view *log;
     uint64_t from, to;
     const char *folder, *run_id; /* files go directly in the folder */
-    size_t threads, memory;
+    size_t threads, memory;      /* 0 is the default */
     /* For a query: only the table's files are wanted, and nothing is synced. */
     bool is_preview;
     /* The records are earlier rejects, so they have had their source backup and error output. */

@@ -8,9 +8,15 @@
 #include "table/locks.h"
 #include "table/outbox.h"
 
+char *table_rejects_folder(const lake *l, const table_name *name) {
+    return text_format("%s/" REJECTS_FOLDER "/%s/%s", l->folder, name->database, name->table);
+}
+
 char *table_rejects_path(const lake *l, const table_def *t, const char *run_id) {
-    return text_format("%s/" REJECTS_FOLDER "/%s/%s/%s.jsonl", l->folder, t->name.database,
-                       t->name.table, run_id);
+    char *folder = table_rejects_folder(l, &t->name);
+    char *path = text_format("%s/%s.jsonl", folder, run_id);
+    free(folder);
+    return path;
 }
 
 static bool put_rejects(const lake *l, const table_def *t, const outbox_run *r, error *err) {

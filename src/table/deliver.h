@@ -13,5 +13,6 @@ MUST_USE bool table_deliver(lake *l, const table_def *t, error *err);
  * leaves the work to a server if one is running. */
 void table_deliver_if_possible(lake *l, const table_def *t);
 
-/* Where a run's rejects are delivered to. The caller frees it. */
+/* Where a table's rejects are delivered to, and those of one run. The caller frees these. */
+char *table_rejects_folder(const lake *l, const table_name *name);
 char *table_rejects_path(const lake *l, const table_def *t, const char *run_id);

@@ -1,0 +1,106 @@
+#include "stream/health.h"
+
+#include "base/calendar.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/threads.h"
+#include "base/units.h"
+#include "catalog/objects.h"
+#include "stream/seal.h"
+#include "table/locks.h"
+#include "table/objects.h"
+
+/* A stream is stalled once a record has waited this much longer than its buffer allows. */
+enum { GRACE_SECONDS = 60 };
+
+static bool read_through(const log_view *log, uint64_t position, error *err) {
+    log_chunk chunk = {0};
+    bool ok = true;
+    while (ok && position < log_view_end(log))
+        ok = interrupt_check(err) &&
+             log_view_read(log, &position, log_view_end(log), MIB, &chunk, err);
+    log_chunk_free(&chunk);
+    return ok;
+}
+
+static bool read_log(lake *l, const stream_def *s, bool reads_all, stream_health *out, error *err) {
+    uint64_t sealed = s->ledger.sealed_bytes;
+    log_view *log = stream_pending(l, s, err);
+    if (!log)
+        return false;
+    out->pending_bytes = log_view_end(log) - sealed;
+    int64_t arrival;
+    bool ok = log_arrival_at(log, sealed, &arrival, err) &&
+              (!reads_all || read_through(log, sealed, err));
+    int64_t waited = arrival ? clock_now() - arrival : 0;
+    out->pending_seconds = (uint64_t)(MAX(waited, 0) / MICROS_PER_SECOND);
+    log_view_close(log);
+    return ok;
+}
+
+static void look_for_stall(const lake *l, const stream_def *s, stream_health *out) {
+    uint64_t waited = out->pending_seconds;
+    if (waited > GRACE_SECONDS && waited - GRACE_SECONDS > s->buffer_seconds)
+        fail(&out->problem, ERR_IO, "it is stalled: a record has waited %s s to be sealed%s",
+             count_text(waited).text,
+             lock_is_held(l, LOCK_HUB, "") ? ""
+                                           : ", and no server is running: `weir flush` seals it");
+}
+
+static bool count_undelivered(lake *l, const stream_def *s, stream_health *out, error *err) {
+    if (!catalog_count_objects(l->catalog, s->id, &out->undelivered_objects, err))
+        return false;
+    if (!out->undelivered_objects)
+        return true;
+    error obstacle;
+    if (!objects_deliver(l, s->id, &obstacle))
+        fail(&out->problem, obstacle.code, "its objects cannot be delivered: %s", obstacle.text);
+    return catalog_count_objects(l->catalog, s->id, &out->undelivered_objects, err);
+}
+
+/* Of several problems, the last to be looked for is the one that is told. */
+static bool examine(lake *l, const stream_def *s, bool check_log, stream_health *out, error *err) {
+    *out = (stream_health){.kind = s->kind, .ledger = s->ledger};
+    memcpy(out->name, s->name, sizeof out->name);
+    error damage = {0};
+    bool is_read = read_log(l, s, check_log, out, &damage);
+    if (!is_read && (damage.code == ERR_CONFLICT || damage.code == ERR_INTERRUPTED)) {
+        *err = damage;
+        return false;
+    }
+    look_for_stall(l, s, out);
+    bool ok = stream_fed_table(l, s, &out->feeds_table, &out->table, err) &&
+              catalog_count_stream_rejects(l->catalog, s->id, &out->kept_rejects, err) &&
+              count_undelivered(l, s, out, err) &&
+              catalog_stream_problem(l->catalog, s->id, &out->problem, err);
+    if (!is_read)
+        out->problem = damage;
+    return ok;
+}
+
+/* ERR_NOT_FOUND if the stream has been removed meanwhile. */
+static bool examine_latest(lake *l, const char *name, bool check_log, stream_health *out,
+                           error *err) {
+    bool ok;
+    do {
+        stream_def s;
+        ok = catalog_get_stream(l->catalog, name, &s, err) && examine(l, &s, check_log, out, err);
+        stream_def_free(&s);
+    } while (!ok && err->code == ERR_CONFLICT);
+    return ok;
+}
+
+bool streams_examine(lake *l, bool check_logs, stream_health **out, size_t *count, error *err) {
+    stream_def *streams;
+    size_t listed;
+    bool ok = catalog_list_streams(l->catalog, &streams, &listed, err);
+    *out = NEW_ARRAY(stream_health, listed);
+    *count = 0;
+    for (size_t i = 0; ok && i < listed; i++)
+        if (examine_latest(l, streams[i].name, check_logs, *out + *count, err))
+            ++*count;
+        else
+            ok = err->code == ERR_NOT_FOUND;
+    stream_defs_free(streams, listed);
+    return ok;
+}

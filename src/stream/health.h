@@ -1,0 +1,24 @@
+/* health.h: what a stream has accepted and sealed, and whether all is well with it. It needs no
+ * server. */
+#pragma once
+
+#include "catalog/streams.h"
+#include "table/lake.h"
+
+typedef struct {
+    char name[MAX_STREAM_NAME_BYTES + 1];
+    stream_kind kind;
+    bool feeds_table;
+    table_name table;
+    stream_ledger ledger;
+    uint64_t pending_bytes;
+    uint64_t pending_seconds; /* that the oldest pending record has waited */
+    uint64_t kept_rejects, undelivered_objects;
+    error problem; /* ERR_NONE if there is none */
+} stream_health;
+
+/* Of every stream, sorted by name. It tries to deliver the objects that are waiting, to learn
+ * whether that can be done. With `check_logs` it also reads all that is pending. The caller frees
+ * `*out`. */
+MUST_USE bool streams_examine(lake *l, bool check_logs, stream_health **out, size_t *count,
+                              error *err);

@@ -1,0 +1,58 @@
+/* kept.h: reading the rejects that a lake keeps. A user may have edited them. */
+#pragma once
+
+#include "base/buf.h"
+#include "catalog/rejects.h"
+#include "catalog/streams.h"
+#include "table/lake.h"
+
+/* Whose rejects a name means: a stream's, a table's, or both. A zeroed one is safe to free. */
+typedef struct {
+    stream_def stream; /* id 0 if there is none */
+    table_def table;   /* the same */
+    rejects_row *files;
+    size_t file_count;
+} kept_rejects;
+
+/* ERR_NOT_FOUND if the name is neither. Free `out`, whatever the result. */
+MUST_USE bool kept_rejects_find(lake *l, const char *name, kept_rejects *out, error *err);
+void kept_rejects_free(kept_rejects *k);
+
+/* The folder that a file of rejects is delivered to. The caller frees it. */
+char *kept_folder(const lake *l, const rejects_row *row);
+
+/* Where it is now, which may still be the outbox. The caller frees it. */
+char *kept_path(const lake *l, const rejects_row *row);
+
+/* One line of a file. Its strings are never NULL, and hold until the next is read. */
+typedef struct {
+    span json; /* the line, without its end */
+    const char *file, *reason;
+    uint64_t line;
+    int64_t arrival; /* 0 unless it came through a stream */
+    uint64_t position;
+    uint32_t index;
+    buf *record; /* empty for one past the limit of size */
+} kept_reject;
+
+/* A zeroed one is safe to close. */
+typedef struct {
+    char *path;
+    span text;
+    size_t at;
+    uint64_t line;
+    struct json_t *parsed;
+    buf record;
+    kept_reject current;
+} kept_reader;
+
+MUST_USE bool kept_open(kept_reader *r, const char *path, error *err);
+
+/* Sets `*out` to NULL after the last. */
+MUST_USE bool kept_next(kept_reader *r, const kept_reject **out, error *err);
+void kept_close(kept_reader *r);
+
+/* Gives `visit` each reject of some files, in order, until it fails. */
+MUST_USE bool kept_visit(const lake *l, const rejects_row *files, size_t count,
+                         bool (*visit)(void *context, const kept_reject *r, error *err),
+                         void *context, error *err);

@@ -1,0 +1,246 @@
+#include "stream/replay.h"
+
+#include <dirent.h>
+
+#include "base/memory.h"
+#include "stream/kept.h"
+#include "stream/kept_source.h"
+#include "table/deliver.h"
+#include "table/locks.h"
+#include "json/framing.h"
+#include "json/outline.h"
+
+enum { FILES_AT_ONCE = 1000, TRIES_AFTER_CONFLICT = 20 };
+#define SCRATCH_LOG_MEMORY (256 * MIB)
+#define SCRATCH_LOG_STEP (8 * MIB)
+
+/* Lines on their way to a file in the run's folder. */
+typedef struct {
+    file out;
+    buf waiting;
+    uint64_t len, count;
+} line_file;
+
+static bool lines_open(line_file *f, const run *r, const char *name, error *err) {
+    char *path = text_format("%s/%s", r->folder, name);
+    bool ok = file_open(&f->out, path, O_WRONLY | O_CREAT | O_EXCL, err);
+    free(path);
+    return ok;
+}
+
+static bool lines_write(line_file *f, span last, error *err) {
+    span parts[] = {buf_span(&f->waiting), last};
+    uint64_t offset = f->len;
+    f->len += f->waiting.len + last.len;
+    f->waiting.len = 0;
+    return file_write_parts(&f->out, parts, COUNT(parts), offset, err);
+}
+
+static bool lines_add(line_file *f, span line, error *err) {
+    bool ok = true;
+    if (f->waiting.len + line.len < MIB)
+        buf_add_span(&f->waiting, line);
+    else
+        ok = lines_write(f, line, err);
+    buf_add_byte(&f->waiting, '\n');
+    f->count++;
+    return ok;
+}
+
+static void lines_close(line_file *f) {
+    file_close(&f->out);
+    buf_free(&f->waiting);
+}
+
+/* A broken record is kept as it is. Read again without its neighbours, it might be cut in other
+ * places, and one of its inner objects would become a row. */
+static bool is_whole_objects(const buf *record) {
+    record_text text = {record->ptr, record->len};
+    size_t at = next_record_start(&text, 0);
+    if (at == text.len || text.len > MAX_RECORD_BYTES)
+        return false;
+    for (; at < text.len; at = next_record_start(&text, at))
+        if (text.text[at] != '{' || outline_value(buf_span(record), &at, false) != OUTLINE_WHOLE)
+            return false;
+    return true;
+}
+
+typedef struct {
+    line_file mended, broken;
+} sorting;
+
+static bool sort_reject(void *context, const kept_reject *r, error *err) {
+    sorting *s = context;
+    return lines_add(is_whole_objects(r->record) ? &s->mended : &s->broken, r->json, err);
+}
+
+/* Makes `broken`, with what the engine has rejected anew, the run's rejects. */
+static bool keep_remaining(line_file *broken, convert_result *result, error *err) {
+    kept_reader reader = {0};
+    bool ok = !result->rejects_path || kept_open(&reader, result->rejects_path, err);
+    ok = ok && lines_write(broken, reader.text, err) && file_sync(&broken->out, err);
+    kept_close(&reader);
+    free(result->rejects_path);
+    result->rejects += broken->count;
+    result->rejects_path = result->rejects ? text_copy(broken->out.path) : NULL;
+    return ok;
+}
+
+static bool stage_for_table(seal *s, const table_name *table, error *err) {
+    sorting sorted = {0};
+    bool ok = lines_open(&sorted.mended, &s->run, "mended.jsonl", err) &&
+              lines_open(&sorted.broken, &s->run, "broken.jsonl", err) &&
+              kept_visit(s->tools->lake, s->replayed, s->replayed_count, sort_reject, &sorted, err);
+    if (ok && sorted.mended.count) {
+        source *records = kept_source_new(sorted.mended.out.path);
+        ok = lines_write(&sorted.mended, (span){0}, err) &&
+             seal_stage_records(s, table, records, err);
+        records->close(records);
+    }
+    ok = ok && keep_remaining(&sorted.broken, &s->staged.converted, err);
+    lines_close(&sorted.mended);
+    lines_close(&sorted.broken);
+    return ok;
+}
+
+typedef struct {
+    log_syncer *syncer;
+    stream_log *log;
+    size_t waiting;
+    error failure;
+} scratch_log;
+
+static void note_append(void *context, append_result result) {
+    scratch_log *scratch = context;
+    if (result.status != APPEND_STORED)
+        fail(&scratch->failure, ERR_IO, "cannot stage the rejects: %s", result.reason);
+}
+
+static bool scratch_step(scratch_log *scratch, error *err) {
+    log_syncer_step(scratch->syncer);
+    scratch->waiting = 0;
+    if (scratch->failure.code)
+        *err = scratch->failure;
+    return !scratch->failure.code;
+}
+
+static bool append_reject(void *context, const kept_reject *r, error *err) {
+    scratch_log *scratch = context;
+    span record = buf_span(r->record);
+    log_entry entry = {FRAME_OPAQUE, &record, 1, .arrival = r->arrival};
+    log_append(scratch->log, &entry, note_append, scratch);
+    scratch->waiting += r->json.len;
+    return scratch->waiting < SCRATCH_LOG_STEP || scratch_step(scratch, err);
+}
+
+static bool stage_for_firehose(seal *s, error *err) {
+    char *folder = text_format("%s/log", s->run.folder);
+    scratch_log scratch = {.syncer = log_syncer_new(0, SCRATCH_LOG_MEMORY)};
+    log_view *view = NULL;
+    bool ok =
+        (scratch.log = log_open(scratch.syncer, folder, 0, err)) &&
+        kept_visit(s->tools->lake, s->replayed, s->replayed_count, append_reject, &scratch, err) &&
+        scratch_step(&scratch, err) &&
+        (view = log_view_open(folder, 0, log_state_of(scratch.log).synced, err)) &&
+        seal_stage_log(s, view, 0, log_view_end(view), err);
+    if (view)
+        log_view_close(view);
+    log_close(scratch.log);
+    log_syncer_free(scratch.syncer);
+    free(folder);
+    return ok;
+}
+
+/* A file is delivered only after its commit, so one that the catalog lacks has been replayed. */
+static bool remove_replayed(lake *l, const rejects_row *like, error *err) {
+    char *folder = kept_folder(l, like);
+    DIR *listing = opendir(folder);
+    bool ok = true;
+    for (const struct dirent *entry; ok && listing && (entry = readdir(listing));) {
+        id_text id = {0};
+        size_t len = sizeof id.text - 1;
+        if (strspn(entry->d_name, "0123456789abcdef") != len ||
+            strcmp(entry->d_name + len, ".jsonl") != 0)
+            continue;
+        memcpy(id.text, entry->d_name, len);
+        char *path = text_format("%s/%s", folder, entry->d_name);
+        bool is_kept;
+        ok = catalog_has_rejects(l->catalog, id.text, &is_kept, err) &&
+             (is_kept || path_remove(path, err));
+        free(path);
+    }
+    if (listing)
+        closedir(listing);
+    free(folder);
+    return ok;
+}
+
+static void deliver(lake *l, const stream_def *stream, const table_def *table, error *problem) {
+    error err;
+    if (!(stream ? stream_deliver(l, stream, &err) : table_deliver(l, table, &err)))
+        *problem = err;
+}
+
+/* Of files that have the same owners. */
+static bool try_replay(const seal_tools *tools, const rejects_row *files, size_t count,
+                       replay_result *result, error *err) {
+    lake *l = tools->lake;
+    stream_def stream = {0};
+    seal s = {tools, files->stream_id ? &stream : NULL, files, count};
+    bool ok = (!s.stream || catalog_get_stream(l->catalog, files->stream, &stream, err)) &&
+              run_begin(&s.run, l, err) &&
+              (stream.kind == STREAM_FIREHOSE
+                   ? stage_for_firehose(&s, err)
+                   : stage_for_table(&s, s.stream ? &stream.table : &files->table, err));
+    const stream_ledger *added = &s.staged.added;
+    bool has_progress = ok && added->landed + added->dropped;
+    ok = ok && (!has_progress || seal_commit(&s, err));
+    if (ok) {
+        result->landed += added->landed;
+        result->dropped += added->dropped;
+        result->remaining += s.staged.converted.rejects;
+    }
+    table_def table = s.staged.table;
+    s.staged.table = (table_def){0};
+    seal_end(&s);
+    if (ok && has_progress)
+        deliver(l, s.stream, &table, &result->undelivered);
+    table_def_free(&table);
+    stream_def_free(&stream);
+    return ok && (!has_progress || remove_replayed(l, files, err));
+}
+
+static bool replay_files(const seal_tools *tools, const rejects_row *files, size_t count,
+                         replay_result *result, error *err) {
+    for (int tries = 1; !try_replay(tools, files, count, result, err); tries++)
+        if (err->code != ERR_CONFLICT || tries == TRIES_AFTER_CONFLICT)
+            return false;
+    return true;
+}
+
+/* Finishes a replay that was killed after its commit. */
+static bool tidy_up(lake *l, const kept_rejects *k, error *err) {
+    return remove_replayed(l, &(rejects_row){.stream_id = k->stream.id}, err) &&
+           (!k->table.id ||
+            remove_replayed(l, &(rejects_row){.table_id = k->table.id, .table = k->table.name},
+                            err));
+}
+
+bool replay_rejects(const seal_tools *tools, const char *name, replay_result *result, error *err) {
+    *result = (replay_result){0};
+    file turn = {0};
+    kept_rejects k = {0};
+    bool ok = lock_take(tools->lake, LOCK_REPLAYING, "", true, &turn, err) &&
+              kept_rejects_find(tools->lake, name, &k, err) && tidy_up(tools->lake, &k, err);
+    for (size_t start = 0, end = 0; ok && start < k.file_count; start = end) {
+        const rejects_row *first = &k.files[start];
+        while (end < MIN(k.file_count, start + FILES_AT_ONCE) &&
+               k.files[end].stream_id == first->stream_id &&
+               k.files[end].table_id == first->table_id)
+            end++;
+        ok = replay_files(tools, first, end - start, result, err);
+    }
+    kept_rejects_free(&k);
+    file_close(&turn);
+    return ok;
+}
