@@ -67,3 +67,6 @@ char *path_parent(const char *path);
 /* Where a file that is installed with weir is: in ../share/weir from the program. The caller frees
  * it. */
 char *path_of_shipped(const char *name);
+
+/* Lets the process have as many files open as the system allows it, and says how many that is. */
+size_t open_files_raise_limit(void);

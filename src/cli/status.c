@@ -16,7 +16,7 @@ static const option own_options[] = {
     {"json", NULL, "Print JSON, for programs", option_flag,
      .offset = offsetof(status_settings, json)},
     {"check", NULL,
-     "Fail if weir.yaml is wrong, or if a table's files are missing, or cannot be delivered",
+     "Fail if weir.yaml is wrong, files are missing or cannot be delivered, or a stream is " "stalled, stopped or damaged",
      option_flag, .offset = offsetof(status_settings, check)},
     {0},
 };

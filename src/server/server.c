@@ -1,5 +1,4 @@
 #include <signal.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -89,16 +88,6 @@ static void log_hub_event(bool is_error, const char *stream, const char *text) {
     event_log(is_error ? LEVEL_ERROR : LEVEL_INFO, "stream", stream, "%s", text);
 }
 
-/* Connections get half of the descriptors, and logs and files the rest. */
-static size_t descriptors_for_connections(void) {
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-    getrlimit(RLIMIT_NOFILE, &files);
-    return files.rlim_cur / 2;
-}
-
 static bool read_certificate(server *s, const server_options *o, error *err) {
     if (!o->tls_cert != !o->tls_key)
         return fail(err, ERR_USAGE, "--tls-cert and --tls-key go together");
@@ -152,7 +141,7 @@ static bool start(server *s, error *err) {
         return false;
     config_use_stores(&s->config);
     server_options o = settle(s->flags, &s->config);
-    size_t for_connections = o.memory / 8, descriptors = descriptors_for_connections();
+    size_t for_connections = o.memory / 8, descriptors = open_files_raise_limit() / 2 /* logs and files get the rest */;
     size_t for_bodies = MAX(o.memory / 8, MIN(2 * MAX_BODY_BYTES, o.memory / 4));
     s->bodies = body_pool_new(for_bodies);
     bool ok = read_certificate(s, &o, err) &&

@@ -97,6 +97,8 @@ static bool name_stream(const stream_def *s, error *err) {
 /* All the logs are held before any is converted, so that a seal has little time to release one. */
 static bool try_open(preview *p, const table_name *name, error *err) {
     bool ok = snapshot_open_with(p->snapshot, p->tools->lake, name, read_streams, p, err);
+    if (p->count)
+        open_files_raise_limit();
     p->logs = NEW_ARRAY(log_view *, p->count);
     for (size_t i = 0; ok && i < p->count; i++)
         ok = open_log(p, &p->streams[i], &p->logs[i], err) || name_stream(&p->streams[i], err);
