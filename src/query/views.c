@@ -30,9 +30,10 @@ static void add_file_columns(buf *sql, const field *schema, size_t from, size_t 
     }
 }
 
-static void add_null_columns(buf *sql, const field *schema, size_t from, size_t to) {
+static void add_fixed_columns(buf *sql, const char *value, const field *schema, size_t from,
+                              size_t to) {
     for (size_t i = from; i < to; i++) {
-        buf_add_text(sql, ", NULL::");
+        buf_printf(sql, ", %s::", value);
         sql_add_type(sql, &schema->children[i]);
         buf_add_text(sql, " AS ");
         sql_add_name(sql, schema->children[i].name);
@@ -53,21 +54,24 @@ static void add_files(buf *sql, const scan *s) {
     buf_free(&partition);
 }
 
-/* read_parquet refuses an empty list. */
+/* read_parquet refuses an empty list. The view of a table that cannot be read fails only when it is
+ * run, so that the table is still listed; every column fails too, or a filter could skip that. */
 static void add_no_rows(buf *sql, const table_def *table) {
     size_t extra = table->file_schema.child_count - 1;
-    add_null_columns(sql, &table->file_schema, 0, extra);
-    add_null_columns(sql, &table->partition_keys, 0, table->partition_keys.child_count);
-    add_null_columns(sql, &table->file_schema, extra, extra + 1);
-    if (!table->is_unreadable) {
-        buf_add_text(sql, " WHERE false");
-        return;
-    }
-    /* The view fails only when it is read, so the table can still be listed and described. */
-    buf_printf(sql,
-               " WHERE error('the table %s cannot be read yet: its Glue definition has "
-               "another format than Parquet')",
-               table->name.text);
+    buf value = {0};
+    if (table->is_unreadable)
+        buf_printf(&value,
+                   "error('the table %s cannot be read yet: its Glue definition has another format "
+                   "than Parquet')",
+                   table->name.text);
+    else
+        buf_add_text(&value, "NULL");
+    const char *text = buf_text(&value);
+    add_fixed_columns(sql, text, &table->file_schema, 0, extra);
+    add_fixed_columns(sql, text, &table->partition_keys, 0, table->partition_keys.child_count);
+    add_fixed_columns(sql, text, &table->file_schema, extra, extra + 1);
+    buf_printf(sql, " WHERE %s", text);
+    buf_free(&value);
 }
 
 bool view_define(database *db, scan *s, error *err) {

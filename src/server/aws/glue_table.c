@@ -8,17 +8,15 @@
 #include "schema/text.h"
 #include "store/buckets.h"
 #include "store/store.h"
+#include "stream/firehose/shape.h"
 #include "table/projection.h"
 
 #define HIVE_PARQUET "org.apache.hadoop.hive.ql.io.parquet."
 
-static const char *text_at(const json_t *object, const char *name) {
-    const char *text = json_string_value(json_object_get(object, name));
-    return text ? text : "";
-}
+enum { MAX_FIELDS = 10000, MAX_KEYS = 100 };
 
 static bool read_column(const json_t *given, field *out, error *err) {
-    const char *name = text_at(given, "Name"), *type = text_at(given, "Type");
+    const char *name = member_text(given, "Name"), *type = member_text(given, "Type");
     if (!*name || !*type)
         return fail(err, ERR_USAGE, "each needs a Name and a Type");
     if (!type_parse(span_of(type), out, err))
@@ -54,6 +52,21 @@ static bool check_keys(const field *keys, error *err) {
            fail(err, ERR_USAGE, "PartitionKeys: " EXTRA_COLUMN " is weir's own column");
 }
 
+static size_t count_fields(const field *parent) {
+    size_t count = parent->child_count;
+    for (size_t i = 0; i < parent->child_count; i++)
+        count += count_fields(&parent->children[i]);
+    return count;
+}
+
+static bool check_size(const table_def *t, error *err) {
+    if (t->partition_keys.child_count > MAX_KEYS)
+        return fail(err, ERR_USAGE, "PartitionKeys: there can be %d at most", MAX_KEYS);
+    return count_fields(&t->schema) <= MAX_FIELDS ||
+           fail(err, ERR_USAGE, "Columns: there can be %d at most, with the fields inside them",
+                MAX_FIELDS);
+}
+
 static bool check_parameters(json_t *parameters, error *err) {
     const char *name;
     json_t *value;
@@ -69,12 +82,12 @@ static bool check_parameters(json_t *parameters, error *err) {
 static bool holds_parquet(const json_t *input) {
     const json_t *storage = json_object_get(input, "StorageDescriptor"),
                  *parameters = json_object_get(input, "Parameters");
-    if (strcmp(text_at(input, "TableType"), "VIRTUAL_VIEW") == 0 ||
-        strcasecmp(text_at(parameters, "table_type"), "iceberg") == 0)
+    if (strcmp(member_text(input, "TableType"), "VIRTUAL_VIEW") == 0 ||
+        strcasecmp(member_text(parameters, "table_type"), "iceberg") == 0)
         return false;
-    const char *formats[] = {text_at(json_object_get(storage, "SerdeInfo"), "SerializationLibrary"),
-                             text_at(storage, "InputFormat"),
-                             text_at(parameters, "classification")};
+    const char *formats[] = {
+        member_text(json_object_get(storage, "SerdeInfo"), "SerializationLibrary"),
+        member_text(storage, "InputFormat"), member_text(parameters, "classification")};
     for (size_t i = 0; i < COUNT(formats); i++)
         if (*formats[i])
             return strcasestr(formats[i], "parquet");
@@ -130,13 +143,13 @@ static void derive_schemas(table_def *t) {
 bool glue_table_read(const char *database, json_t *input, table_def *out, error *err) {
     *out = (table_def){.timezone = text_copy("UTC"), .compression = CODEC_SNAPPY};
     const json_t *storage = json_object_get(input, "StorageDescriptor");
-    char *name = text_format("%s.%s", database, text_at(input, "Name"));
+    char *name = text_format("%s.%s", database, member_text(input, "Name"));
     siblings taken = {0};
     bool ok = table_name_parse(name, &out->name, err) &&
               check_parameters(json_object_get(input, "Parameters"), err) &&
               read_columns(storage, "Columns", &taken, &out->schema, err) &&
               read_columns(input, "PartitionKeys", &taken, &out->partition_keys, err) &&
-              check_keys(&out->partition_keys, err);
+              check_keys(&out->partition_keys, err) && check_size(out, err);
     siblings_free(&taken);
     free(name);
     out->declares_extra = ok && field_find(&out->schema, EXTRA_COLUMN);
@@ -145,7 +158,7 @@ bool glue_table_read(const char *database, json_t *input, table_def *out, error 
     derive_schemas(out);
     out->glue = allocated(json_dumps(input, JSON_COMPACT));
     out->is_unreadable = !holds_parquet(input);
-    return read_location(out, text_at(storage, "Location"), err);
+    return read_location(out, member_text(storage, "Location"), err);
 }
 
 static void forget_keys(field *f) {
