@@ -40,6 +40,15 @@ const char *http_header(const http_request *r, const char *name) {
     return MHD_lookup_connection_value(r->connection, MHD_HEADER_KIND, name);
 }
 
+static uint64_t announced_length(const http_request *r) {
+    const char *text = http_header(r, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+bool http_has_body(const http_request *r) {
+    return announced_length(r) || http_header(r, MHD_HTTP_HEADER_TRANSFER_ENCODING);
+}
+
 span http_body(const http_request *r) {
     /* Without a body no memory is needed, so /health is answered even when none is left. */
     static const uint8_t nothing[2 * PADDING + 1];
@@ -113,8 +122,7 @@ static void make_room(http_request *r, uint64_t size) {
 static enum MHD_Result begin(http_request *r, const char *method) {
     loop *l = r->loop;
     const listener_options *options = l->options;
-    const char *length_text = http_header(r, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    uint64_t length = length_text ? strtoull(length_text, NULL, 10) : 0;
+    uint64_t length = announced_length(r);
     l->open_requests++;
     r->stage = READING;
     r->method = method;
@@ -128,7 +136,7 @@ static enum MHD_Result begin(http_request *r, const char *method) {
     if (!r->reply && length)
         make_room(r, length);
     /* Replying now ends the connection, which is worth it only to be spared a body. */
-    r->has_unread_body = r->reply && (length || http_header(r, MHD_HTTP_HEADER_TRANSFER_ENCODING));
+    r->has_unread_body = r->reply && http_has_body(r);
     return r->has_unread_body ? send_reply(r) : MHD_YES;
 }
 

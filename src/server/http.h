@@ -15,6 +15,9 @@ const char *http_target(const http_request *r);
 /* The name is in any case. NULL if there is none. */
 const char *http_header(const http_request *r, const char *name);
 
+/* Going by its headers. */
+bool http_has_body(const http_request *r);
+
 /* Whole and as sent, padded and followed by a NUL. A handler may change its bytes. */
 span http_body(const http_request *r);
 

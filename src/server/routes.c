@@ -86,9 +86,10 @@ static bool takes_method(const route *to, const char *method) {
 }
 
 void routes_admit(void *context, http_request *r) {
-    /* A signature covers the body, so it cannot be checked yet. */
-    if (is_for_aws(r))
+    if (is_for_aws(r)) {
+        aws_admit(context, r);
         return;
+    }
     const route *to = find_route(r);
     unsigned permissions = to && to->needs ? bearer_permissions(context, r) : 0;
     error err;
@@ -97,6 +98,8 @@ void routes_admit(void *context, http_request *r) {
     } else if (!takes_method(to, http_method(r))) {
         http_add_header(r, "Allow", to->method);
         reply_error(r, 405, "this path takes %s", to->method);
+    } else if (!to->needs && http_has_body(r)) {
+        reply_error(r, 400, "this path takes no body");
     } else if (to->needs && !permissions) {
         http_add_header(r, "WWW-Authenticate", "Bearer");
         reply_error(r, 401, "%s: send `Authorization: Bearer ID:SECRET`, as in WEIR_TOKEN",

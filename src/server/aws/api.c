@@ -74,16 +74,24 @@ static const aws_service *find_service(const char *target) {
     return NULL;
 }
 
+void aws_admit(server *s, http_request *r) {
+    const aws_service *service = find_service(http_header(r, "X-Amz-Target"));
+    sigv4_claim claim;
+    sigv4_refusal why;
+    if (!service)
+        aws_reply_error(r, "message", "UnknownOperationException",
+                        "X-Amz-Target names no service that weir has");
+    else if (strcmp(http_method(r), "POST") != 0 || strcmp(http_target(r), "/") != 0)
+        aws_reply_error(r, service->message_key, "UnknownOperationException",
+                        "AWS calls go to POST /");
+    else if (!sigv4_check_headers(s, r, service->name, &claim, &why))
+        aws_reply_error(r, service->message_key, why.type, why.err.text);
+}
+
 /* Gives the operation that the request asks for, if its signer may call it. */
-static const aws_operation *admit(server *s, const http_request *r, const aws_service *service,
-                                  sigv4_claim *claim, sigv4_refusal *why) {
+static const aws_operation *authorize(server *s, const http_request *r, const aws_service *service,
+                                      sigv4_claim *claim, sigv4_refusal *why) {
     const char *target = http_header(r, "X-Amz-Target");
-    why->type = "UnknownOperationException";
-    if (!service || strcmp(http_method(r), "POST") != 0 || strcmp(http_target(r), "/") != 0) {
-        fail(&why->err, ERR_USAGE,
-             service ? "AWS calls go to POST /" : "X-Amz-Target names no service that weir has");
-        return NULL;
-    }
     if (!sigv4_verify(s, r, service->name, claim, why))
         return NULL;
     const char *name = target + strlen(service->prefix);
@@ -107,9 +115,9 @@ void aws_handle(server *s, http_request *r) {
     const aws_service *service = find_service(http_header(r, "X-Amz-Target"));
     sigv4_claim claim;
     sigv4_refusal why;
-    const aws_operation *op = admit(s, r, service, &claim, &why);
+    const aws_operation *op = authorize(s, r, service, &claim, &why);
     if (!op) {
-        aws_reply_error(r, service ? service->message_key : "message", why.type, why.err.text);
+        aws_reply_error(r, service->message_key, why.type, why.err.text);
     } else if (op->handle) {
         op->handle(s, r);
     } else {

@@ -7,7 +7,9 @@
 
 #define AWS_ACCOUNT "000000000000"
 
-/* Answers a request that has X-Amz-Target. */
+/* For a request that has X-Amz-Target. The first refuses what its headers alone show to be wrong,
+ * before the body is read. The second answers any that the first let in. */
+void aws_admit(server *s, http_request *r);
 void aws_handle(server *s, http_request *r);
 
 /* One call of an operation that reads or changes definitions. `weir import aws` makes them too. */

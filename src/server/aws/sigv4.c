@@ -180,8 +180,8 @@ static bool check_signature(const http_request *r, const sigv4_claim *c, error *
                 "on its way");
 }
 
-bool sigv4_verify(server *s, const http_request *r, const char *service, sigv4_claim *claim,
-                  sigv4_refusal *why) {
+bool sigv4_check_headers(server *s, const http_request *r, const char *service, sigv4_claim *claim,
+                         sigv4_refusal *why) {
     const char *authorization = http_header(r, "Authorization");
     span id = {0};
     int64_t signed_at = 0;
@@ -195,6 +195,10 @@ bool sigv4_verify(server *s, const http_request *r, const char *service, sigv4_c
     if (!server_find_key(s, id, &claim->key))
         return fail(&why->err, ERR_USAGE, "the server has no access key with that id");
     why->type = "InvalidSignatureException";
-    return check_scope(claim, service, signed_at, &why->err) &&
-           check_signature(r, claim, &why->err);
+    return check_scope(claim, service, signed_at, &why->err);
+}
+
+bool sigv4_verify(server *s, const http_request *r, const char *service, sigv4_claim *claim,
+                  sigv4_refusal *why) {
+    return sigv4_check_headers(s, r, service, claim, why) && check_signature(r, claim, &why->err);
 }

@@ -21,3 +21,7 @@ typedef struct {
 /* True if one of the server's keys signed this very request for `service`, within 15 minutes. */
 MUST_USE bool sigv4_verify(server *s, const http_request *r, const char *service,
                            sigv4_claim *claim, sigv4_refusal *why);
+
+/* The part of that which needs no body. It proves nothing but that the key's id is known. */
+MUST_USE bool sigv4_check_headers(server *s, const http_request *r, const char *service,
+                                  sigv4_claim *claim, sigv4_refusal *why);
