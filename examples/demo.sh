@@ -1,6 +1,7 @@
-#!/bin/sh
+#!/usr/bin/env bash
 # Loads a made-up shop's events into a table with a folder for each day, and asks it questions.
-# Needs weir on PATH. The table goes to WEIR_LAKE, or else to ./weir-lake.
+# Then streams the same events to a server, and queries them as they arrive.
+# Needs weir on PATH. The tables go to WEIR_LAKE, or else to ./weir-lake.
 set -eu
 events=$(dirname "$0")/events.jsonl
 
@@ -28,4 +29,31 @@ show weir query "
     SELECT item.product, round(sum(item.price * item.quantity), 2) AS revenue
     FROM shop, unnest(items) AS t(item) GROUP BY ALL ORDER BY revenue DESC"
 
+printf '\n$ weir serve --listen 127.0.0.1:0 &\n'
+exec 3< <(exec weir serve --listen 127.0.0.1:0 2>&1)
+server=$!
+trap 'kill "$server" && cat <&3 >/dev/null' EXIT
+while read -r line <&3 && echo "$line" && [[ $line != *'"listening"'* ]]; do :; done
+eval "$(weir env | grep WEIR_)"
+
+# What curl would do. The key makes it safe to send the same lines again.
+post() (
+    LC_ALL=C
+    body=$(sed -n "$1p" "$events")
+    printf '\n$ sed -n %sp events.jsonl | curl --data-binary @- "$WEIR_URL/streams/live" \\\n' "$1"
+    printf '    -H "Authorization: Bearer $WEIR_TOKEN" -H "Idempotency-Key: lines-%s"\n' "$1"
+    exec 4<>"/dev/tcp/127.0.0.1/${WEIR_URL##*:}"
+    printf '%s\r\n' "POST /streams/live HTTP/1.0" "Authorization: Bearer $WEIR_TOKEN" \
+        "Idempotency-Key: lines-$1" "Content-Length: ${#body}" "" >&4
+    printf %s "$body" >&4
+    grep '^{"status"' <&4
+)
+
+# The second request is a producer's retry.
+for lines in 1,50 1,50 51,150; do
+    post $lines
+    show weir query "SELECT count(*) AS events, max(time) AS latest FROM live"
+done
+
+show weir flush
 show weir status

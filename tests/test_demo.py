@@ -32,9 +32,11 @@ def test_the_demo_gives_the_right_answers_each_time_it_is_run(tmp_path):
         for item in event.get("items", []):
             revenue[item["product"]] += item["price"] * item["quantity"]
 
-    for _ in range(2):
+    total = sum(map(len, users.values()))
+    for streamed in ([50, 50, total], [total] * 3):
         rows = printed_rows(tmp_path)
+        assert [int(row[0]) for row in rows if len(row) > 2 and row[1] == "2026"] == streamed
         for day, ids in users.items():
             assert [day, str(len(ids)), str(len(set(ids)))] in rows
         printed = {row[0]: float(row[1]) for row in rows if len(row) == 2 and row[0] in revenue}
-        assert printed == {product: round(total, 2) for product, total in revenue.items()}
+        assert printed == {product: round(paid, 2) for product, paid in revenue.items()}
