@@ -54,6 +54,7 @@ AS_SAVED = {
     "block list": CLEAN.replace('["kind=.kind"]', "\n    - kind=.kind"),
     "block text": CLEAN.replace("id int, ", "|\n      id int,\n      "),
     "list closed on its own line": CLEAN.replace('["kind=.kind"]', '[\n      "kind=.kind",\n    ]'),
+    "no-break spaces in a schema": CLEAN.replace("id int, ts ", "id\xa0int,\xa0ts\xa0"),
     "capitals": CLEAN.replace("  t:", "  Default.T:").replace("zstd", "ZSTD\n    evolve: No"),
     "anchors": """\
 tables:
@@ -144,6 +145,8 @@ def test_an_empty_file_declares_nothing(weir, text):
         ("threads: 1\n\nmemory: a: b\n", "line 3: this is not YAML"),
         ("threads: 1\n---\nmemory: 1GB", "line 3: a second document"),
         ("tables: &a {t: *a}", "no anchor"),
+        ("tables:\n\xa0\xa0t:", "line 2: it has a no-break space"),
+        ("threads:\xa01", "line 1: it has a no-break space"),
         ("tables: {<<: 1}", "<< takes a map"),
         ('listen: "a\\0b"', "NUL"),
         (b"threads: 1\n# caf\xe9\n", "line 2: this is not UTF-8"),
@@ -232,6 +235,8 @@ def test_paths_start_from_the_file(weir):
     weir("load", "t", "-", *same, stdin=lines([2]))
     assert listed_ids(weir.folder / "data" / "t") == [1, 2]
     assert columns(weir)[0] == ("id", "SMALLINT")
+    (weir.folder / "etc/my columns.txt").unlink()
+    assert "etc/my columns.txt does not exist" in weir("load", "t", "-", status=2).err
 
 
 def test_local_buckets_hold_for_commands_before_any_server_has_run(weir):

@@ -102,8 +102,8 @@ static const char *resolve(config_reader *r, const option *o, const char *text) 
     if (strcmp(o->value, "SCHEMA") != 0 || builtin_schema_text(text))
         return text;
     const char *path = beside_file(r, text);
-    bool has_columns = strpbrk(text, " \t\n:") != NULL;
-    return has_columns && access(path, F_OK) != 0 ? text : path;
+    /* A file of that name in the working folder must not stand in for it. */
+    return access(path, F_OK) == 0 || access(text, F_OK) == 0 ? path : text;
 }
 
 static bool set_flag(void *member, const char *text, error *err) {

@@ -8,6 +8,7 @@
 #include "base/names.h"
 #include "json/utf8.h"
 
+#define NO_BREAK_SPACE "\xC2\xA0"
 enum { MAX_MEGABYTES = 1, MAX_EXPANDED_MEGABYTES = 16, MAX_DEPTH = 64, MEGABYTE = 1000 * 1000 };
 
 typedef struct {
@@ -212,6 +213,11 @@ static bool indent_with_spaces(reader *r, span rest, buf *out) {
             return fail(r->err, ERR_INPUT,
                         "this is not UTF-8: save the file as that, not as UTF-16 or Latin-1");
         size_t tabs = strspn(text, "\t"), blanks = strspn(text, " \t");
+        if (strncmp(text + blanks, NO_BREAK_SPACE, 2) == 0 ||
+            (text[blanks] != '#' && memmem(text, line.len, ":" NO_BREAK_SPACE, 3)))
+            return fail(
+                r->err, ERR_INPUT,
+                "it has a no-break space, as text copied from a page may: type a plain one");
         if (blanks && !strchr("#\r\n", text[blanks])) {
             if (indent && indent != line.ptr[0])
                 return fail(r->err, ERR_INPUT,
