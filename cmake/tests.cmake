@@ -3,7 +3,7 @@ enable_testing()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*_test.c)
 if(CMAKE_CROSSCOMPILING)
-  list(FILTER unit_tests INCLUDE REGEX "/(parser|utf8|framing|infer|parquet_encodings)[^/]*$")
+  list(FILTER unit_tests INCLUDE REGEX "/(parser|utf8|base64|framing|infer|parquet_encodings)[^/]*$")
 else()
   # Never built here; listed so that clang-tidy sees it.
   add_library(jansson_strings OBJECT EXCLUDE_FROM_ALL tests/unit/jansson_strings.c)

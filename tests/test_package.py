@@ -1,12 +1,15 @@
 """The package that `make package` writes, unpacked elsewhere and run with no environment."""
 
+import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from support.program import HANG_SECONDS, ROOT
+from support.server import Server
 
 ENVIRONMENT = (ROOT / ".env" / "build").resolve()
 GLIBC = re.compile(r"ld-linux.*|lib(c|m|dl|rt|pthread|resolv)\.so.*")
@@ -31,6 +34,13 @@ def run(program: Path, *args: str, cwd: Path, **env: str) -> subprocess.Complete
     return done
 
 
+def libraries_outside(package: Path, paths: list[str]) -> list[str]:
+    outside = [path for path in map(Path, paths) if not path.resolve().is_relative_to(package)]
+    # The S3 client uses libnuma where a machine has it, and does without elsewhere.
+    names = [path.name for path in outside if not path.name.startswith("libnuma.")]
+    return [name for name in names if not GLIBC.fullmatch(name)]
+
+
 def test_it_loads_and_queries_through_a_link(package, tmp_path):
     weir = tmp_path / "weir"
     weir.symlink_to(package / "bin/weir")
@@ -53,18 +63,50 @@ def test_it_uses_its_own_time_zones(package, tmp_path):
 
 def test_every_library_but_glibc_comes_from_the_package(package, tmp_path):
     done = run(package / "bin/weir", "query", "SELECT 1", cwd=tmp_path, LD_DEBUG="libs")
-    loaded = {Path(path).resolve() for path in re.findall(r"calling init: (.*)", done.stderr)}
-    assert package / "lib/weir/libduckdb.so" in loaded
-    outside = [path.name for path in loaded if path.parent != package / "lib/weir"]
-    assert [name for name in outside if not GLIBC.fullmatch(name)] == []
+    loaded = re.findall(r"calling init: (.*)", done.stderr)
+    assert "libduckdb.so" in [Path(path).name for path in loaded]
+    assert libraries_outside(package, loaded) == []
 
 
-def test_convert_does_not_load_duckdb(package, tmp_path):
+def test_it_serves_over_tls_streams_to_s3_and_queries_there(package, weir, minio, bucket):
+    openssl = Path(sys.executable).with_name("openssl")
+    request = "req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=weir"
+    run(openssl, *request.split(), "-addext", "subjectAltName=IP:127.0.0.1", cwd=weir.folder)
+    declared = {
+        "stores": {bucket.url: {"endpoint": minio.url}},
+        "tables": {"events": {"location": f"{bucket.url}/events", "partition-by": "odd=.n % 2"}},
+        "streams": ["events"],
+    }
+    weir.write("weir.yaml", json.dumps(declared))
+    weir.binary = package / "bin/weir"
+    weir.env = {name: text for name, text in minio.env.items() if "ENDPOINT" not in name}
+    with Server(weir, "--tls-cert", "cert.pem", "--tls-key", "key.pem") as server:
+        server.post("events", EVENTS)
+        server.flush()
+        mapped = re.findall(r" (/.*\.so\S*)", Path(f"/proc/{server.process.pid}/maps").read_text())
+    assert str(package / "lib/weir/libaws-c-s3.so") in mapped
+    assert libraries_outside(package, mapped) == []
+    assert [key.split("/")[1] for key in bucket.keys("events/")] == ["odd=0", "odd=1"]
+
+    sql = "SELECT odd, n FROM events ORDER BY n"
+    answer = weir("query", "--format", "csv", sql, env={"LD_DEBUG": "libs"})
+    assert answer.out.splitlines() == ["odd,n", "1,1", "0,2"]
+    loaded = re.findall(r"calling init: (.*)", answer.err)
+    assert "httpfs.duckdb_extension" in [Path(path).name for path in loaded]
+    assert libraries_outside(package, loaded) == []
+
+
+def test_it_has_root_certificates_for_a_machine_without_any(package):
+    assert "BEGIN CERTIFICATE" in (package / "share/weir/cacert.pem").read_text()
+
+
+def test_convert_loads_neither_duckdb_nor_the_s3_client(package, tmp_path):
     (tmp_path / "events.json").write_text(EVENTS)
     convert = ["convert", "events.json", "-o", "out.parquet"]
     done = run(package / "bin/weir", *convert, cwd=tmp_path, LD_DEBUG="libs")
     assert "libsnappy" in done.stderr
     assert "libduckdb" not in done.stderr
+    assert "libaws" not in done.stderr
 
 
 def test_no_file_points_to_where_it_was_built(package):
@@ -80,6 +122,8 @@ def test_the_bundled_libraries_come_with_their_licences(package):
     licenses = package / "share/weir/licenses"
     listed = [line.split()[0] for line in (licenses / "CONTENTS").read_text().splitlines()]
     assert {"libduckdb", "snappy", "zstd", "libstdcxx", "xxhash", "tzdata"} <= set(listed)
+    assert {"libmicrohttpd", "gnutls", "openssl", "libfyaml", "aws-c-s3"} <= set(listed)
+    assert {"duckdb-extension-httpfs", "ca-certificates"} <= set(listed)
     # SQLite is in the public domain, and has no licence to pass on.
     for name in set(listed) - {"libsqlite"}:
         folder = "gcc-libs" if name in ("libgcc", "libstdcxx") else name

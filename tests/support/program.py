@@ -43,6 +43,7 @@ class Weir:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.binary = BINARY
         own = ("WEIR_", "AWS_")
         self.env = {name: text for name, text in os.environ.items() if not name.startswith(own)}
         self.env["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -65,7 +66,7 @@ class Weir:
         """Starts the program on three pipes. Hand the process to `finish`."""
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         settings: dict[str, Any] = {"cwd": self.folder, "env": self.env | (env or {}), **pipes}
-        return subprocess.Popen([BINARY, *map(str, args)], **(settings | options))
+        return subprocess.Popen([self.binary, *map(str, args)], **(settings | options))
 
     def finish(
         self, process: subprocess.Popen[bytes], stdin: str | bytes = b"", status: int | None = 0
