@@ -8,6 +8,7 @@ export PATH := $(CURDIR)/.env/build/bin:$(PATH)
 export CC := gcc
 PYTHON := .env/test/bin/python
 ENVIRONMENTS := $(addprefix env-,build test aws arm fuzz bench)
+THREADED_TESTS = $(wildcard $(patsubst %,tests/test_%*.py,server stream firehose partitions records))
 CDK := .env/aws/cdk
 
 # $(call compile,FOLDER,CMAKE OPTIONS,NINJA TARGETS)
@@ -43,7 +44,7 @@ sanitize: env-build env-test cdk
 	$(call test-build,build-sanitize,-DWEIR_SANITIZE="address;undefined",-m "not package")
 
 tsan: env-build env-test cdk
-	$(call test-build,build-tsan,-DWEIR_SANITIZE=thread,-m "not package")
+	$(call test-build,build-tsan,-DWEIR_SANITIZE=thread,$(THREADED_TESTS))
 
 fuzz: env-build env-fuzz
 	$(call compile,build-fuzz,--toolchain cmake/libfuzzer.cmake,fuzzers)
