@@ -203,7 +203,7 @@ def test_a_variables_value_is_not_shown(weir, text):
 def test_size_depth_and_aliases_are_bounded(weir):
     assert "larger than 1 MB" in refusal(weir, "#" * 1_000_001)
     assert "larger than 1 MB" in weir("status", "--config", "/dev/zero", status=1).err
-    assert "16 levels" in refusal(weir, "tables: " + "[" * 200_000)
+    assert "64 levels" in refusal(weir, "tables: " + "[" * 200_000)
     doubling = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(64))
     assert "aliases expanded" in refusal(weir, "a0: &a0 x\n" + doubling)
 
