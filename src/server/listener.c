@@ -71,7 +71,7 @@ static bool accept_one(loop *l) {
 static bool wait_for_work(loop *l, bool may_accept) {
     listener *owner = l->listener;
     enum { DAEMON, WAKE, LISTEN, LINGERING };
-    bool has_turn = &owner->loops[owner->turn] == l;
+    bool has_turn = &owner->loops[atomic_load(&owner->turn)] == l;
     struct pollfd fds[LINGERING + MAX_LINGERING] = {
         [DAEMON] = {MHD_get_daemon_info(l->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN},
         [WAKE] = {l->wake_fd, POLLIN},
