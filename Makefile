@@ -43,6 +43,7 @@ test-neon: env-build env-arm
 sanitize: env-build env-test cdk
 	$(call test-build,build-sanitize,-DWEIR_SANITIZE="address;undefined",-m "not package")
 
+tsan: export TSAN_OPTIONS = suppressions="$(CURDIR)/tests/tsan.supp"
 tsan: env-build env-test cdk
 	$(call test-build,build-tsan,-DWEIR_SANITIZE=thread,$(THREADED_TESTS))
 
