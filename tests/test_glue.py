@@ -180,6 +180,9 @@ def test_a_template_gives_the_partitions(lake: Lake) -> None:
     assert lake.partitions("t") == {(u,): f"s3://bucket/t/{u}/" for u in ("4", "42", "100")}
     assert select(lake.weir, "FROM db.t WHERE u = 4") == [{"n": 0, "u": 4, "_extra": None}]
     assert select(lake.weir, "SELECT list(u ORDER BY u) u FROM db.t") == [{"u": [4, 42, 100]}]
+    assert (
+        'out_of_range_total{stream="t"} 2\n' in lake.server.request("GET", "/metrics").body.decode()
+    )
     (file,) = (lake.weir.folder / "buckets/bucket/t/42").iterdir()
     assert pq.read_table(file).to_pylist() == [{"n": 1}]
     assert len(list((lake.weir.folder / "buckets/bucket/t/abc").iterdir())) == 1
@@ -235,6 +238,17 @@ def test_a_table_with_files_can_only_gain_columns(lake: Lake) -> None:
         {"late": None, "n": 1, "s": {"b": None, "a": 2}},
         {"late": "kept", "n": 4, "s": {"b": 6, "a": 5}},
     ]
+
+
+def test_rejects_land_once_the_table_is_fixed(lake: Lake) -> None:
+    lake.create(schema="n int")
+    lake.stream("t", "t/")
+    lake.deliver("t", {"n": 1.5})
+    assert select(lake.weir, "SELECT n FROM db.t") == []
+    lake.update(schema="n double")
+    for _ in range(2):
+        lake.weir("rejects", "replay", "t")
+        assert select(lake.weir, "SELECT n FROM db.t") == [{"n": 1.5}]
 
 
 def test_a_loaded_table_is_shown_and_can_gain_columns(lake: Lake) -> None:

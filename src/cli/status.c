@@ -16,7 +16,8 @@ static const option own_options[] = {
     {"json", NULL, "Print JSON, for programs", option_flag,
      .offset = offsetof(status_settings, json)},
     {"check", NULL,
-     "Fail if weir.yaml is wrong, files are missing or cannot be delivered, or a stream is " "stalled, stopped or damaged",
+     "Fail if weir.yaml is wrong, files are missing or cannot be delivered, or a stream is "
+     "stalled, stopped or damaged",
      option_flag, .offset = offsetof(status_settings, check)},
     {0},
 };
@@ -154,8 +155,9 @@ static void report_streams(const lake_contents *all, invocation *call) {
             report("Stream %s: %s key%s had no column", s->name,
                    count_text(ledger->dropped_keys).text, plural(ledger->dropped_keys));
         if (ledger->out_of_range && !settings->json)
-            report("Stream %s: %s row%s landed outside the table's partition projection", s->name,
-                   count_text(ledger->out_of_range).text, plural(ledger->out_of_range));
+            report("Stream %s: %s row%s landed outside the table's partition projection or folder "
+                   "layout",
+                   s->name, count_text(ledger->out_of_range).text, plural(ledger->out_of_range));
         if (s->problem.code)
             report("Stream %s: %s", s->name, s->problem.text);
         if (s->problem.code && settings->check)

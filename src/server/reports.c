@@ -47,7 +47,8 @@ static stream_metrics metrics_of(const stream_report *s, int64_t now) {
         {"rejected_total", "Records that were set aside", ledger->rejected},
         {"dropped_total", "Records that the stream's rules leave out", ledger->dropped},
         {"dropped_keys_total", "Keys that Firehose's rules left out of rows", ledger->dropped_keys},
-        {"out_of_range_total", "Rows outside the table's projection", ledger->out_of_range},
+        {"out_of_range_total", "Rows outside the table's projection or folder layout",
+         ledger->out_of_range},
         {"stopped", "1 if the stream takes no more records", s->log.failure.code != ERR_NONE},
         {"failing", "1 if it cannot accept, seal or deliver", s->problem.code != ERR_NONE},
     }};

@@ -143,13 +143,14 @@ static bool give_to_table(const staging_job *job, staged_file *f, const char *ke
     object_place place;
     bool fits = job->fed.table.id && feeding_place(&job->fed, address, &place);
     free(address);
+    if (job->fed.table.id && (!fits || place.is_out_of_range))
+        job->out->added.out_of_range += f->rows;
     if (!fits)
         return false;
     free(f->key);
     f->key = place.key;
     f->partition = place.partition;
     f->partition_len = 0;
-    job->out->added.out_of_range += place.is_out_of_range ? f->rows : 0;
     return true;
 }
 
