@@ -118,7 +118,10 @@ static bool check_strictly(parser *ps) {
 }
 
 static void parse_objects(parser *ps, const record_text *record) {
-    const uint8_t *p = skip_space(record->text), *end = record->text + record->len;
+    const uint8_t *p = record->text, *end = p + record->len;
+    if (UNLIKELY(span_starts_with(span_between(p, end), BYTE_ORDER_MARK)))
+        p += BYTE_ORDER_MARK.len;
+    p = skip_space(p);
     if (p == end)
         reject_for(ps, ps->options.is_verbatim ? "syntax" : "value", "the record is blank");
     for (size_t objects = 0; p < end; objects++) {

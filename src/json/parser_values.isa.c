@@ -406,13 +406,14 @@ static const uint8_t *parse_map(parser *ps, plan_node *n, const uint8_t *p, size
     names_clear(&n->keys.exact);
     if (!n->has_repeats) {
         size_t misfit_count = ps->misfit_count;
-        uint64_t half_pairs = ps->totals.half_pairs;
+        uint64_t half_pairs = ps->totals.half_pairs, dropped_keys = ps->totals.dropped_keys;
         const uint8_t *end = parse_entries(ps, n, p, slot, NULL);
         if (!n->has_repeats)
             return end;
         column_roll_back(n->column, slot, slot + 1);
         ps->misfit_count = misfit_count;
         ps->totals.half_pairs = half_pairs;
+        ps->totals.dropped_keys = dropped_keys;
         names_clear(&n->keys.exact);
     }
     const uint8_t **last_values = find_last_values(ps, n, p);

@@ -94,6 +94,7 @@ static convert_options output_options(const staging_job *job) {
     const firehose_config *config = &job->config;
     convert_options options = raw_options(job->request, config->destination.format);
     options.separates_rows = config->appends_delimiter;
+    options.serde.is_case_sensitive = true; /* as the paths of jq are */
     if (config->converts && !job->schema_problem)
         options = (convert_options){.schema = &job->columns,
                                     .serde = config->serde,
