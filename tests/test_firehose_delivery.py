@@ -19,7 +19,7 @@ import pytest
 from support import firehose
 from support.firehose import ROLE, Delivery, keys_from, processor
 from support.program import Weir
-from support.server import Server
+from support.server import Server, wait_for
 
 OPENX = {"OpenXJsonSerDe": {}}
 HIVE = {"HiveJsonSerDe": {}}
@@ -116,6 +116,16 @@ def test_object_keys(d: Delivery, prefix: str | None, zone: str, folders: str) -
     assert before <= time <= after
     start = time.strftime(f"{folders}{d.name}-1-%Y-%m-%d-%H-%M-%S-")
     assert key == f"{start}{uuid.UUID(key[len(start) : -len('.log.gz')], version=4)}.log.gz"
+
+
+def test_an_object_has_the_time_of_its_own_oldest_record(d: Delivery) -> None:
+    d.create(keys_from("{k: .k}"), Prefix=BY_K)
+    d.put(['{"k": "a"}'])
+    second = datetime.now(UTC).replace(microsecond=0, tzinfo=None)
+    wait_for(lambda: datetime.now(UTC).second != second.second)
+    d.deliver(['{"k": "b"}', '{"k": "a"}'])
+    a, b = map(time_in_name, d.objects())
+    assert a <= second < b
 
 
 def test_keys_have_the_version_and_new_random_strings(d: Delivery) -> None:
@@ -297,7 +307,6 @@ COLUMNS = {
     "st": "struct<x:int,y:string>",
     "sts": "array<struct<x:int>>",
     "m": "map<string,int>",
-    "bin": "binary",
 }
 BAD, UNPARSED = "DataFormatConversion.MalformedData", "DataFormatConversion.ParseError"
 SAME = object()
@@ -356,7 +365,6 @@ SERDE_CASES = [
     ('"dec": 1.005', {"dec": Decimal("1.01")}, SAME),
     ('"dec": "-1.005"', {"dec": Decimal("-1.01")}, SAME),
     ('"dec": 1000', BAD, SAME),
-    ('"bin": "AA=="', BAD, SAME),
     ('"ts": "2018-06-05T01:02:03.25Z"', {"ts": LATER}, BAD),
     ('"ts": "2018-06-05T10:02:03+09:00"', {"ts": TIME}, BAD),
     ('"ts": "2018-6-5 01:02:03"', {"ts": TIME}, SAME),

@@ -105,12 +105,14 @@ static void skip_separators(processor_state *s) {
 /* Broken JSON is split off like any other, and fails where it is parsed. */
 static void split_one(processor_state *s, log_chunk *out) {
     const firehose_config *config = s->shared->config;
-    span rest = {s->whole.text + s->split_at, s->whole.len - s->split_at};
-    const uint8_t *end =
-        config->split == SPLIT_JSON
-            ? s->whole.text + ISA_CALL(broken_record_end)(&s->whole, s->split_at)
-            : memmem(rest.ptr, rest.len, config->delimiter.ptr, config->delimiter.len);
-    span record = end ? span_between(rest.ptr, end) : rest;
+    span record = {s->whole.text + s->split_at, s->whole.len - s->split_at};
+    if (config->split == SPLIT_JSON) {
+        record.len = ISA_CALL(broken_record_end)(&s->whole, s->split_at) - s->split_at;
+    } else {
+        const uint8_t *end =
+            memmem(record.ptr, record.len, config->delimiter.ptr, config->delimiter.len);
+        record.len = end ? (size_t)(end - record.ptr) : record.len;
+    }
     emit(s, record, s->shared->fault, out);
     s->split_at += record.len;
     skip_separators(s);
