@@ -6,8 +6,10 @@ import io
 import json
 import random
 import re
+import sqlite3
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import count
@@ -276,10 +278,13 @@ def test_a_value_must_leave_room_for_the_name_that_follows_it(d: Delivery) -> No
     assert [error["rawData"] for error in d.errors()] == records[1:]
 
 
-def test_there_is_no_limit_of_active_partitions(d: Delivery) -> None:
+def test_there_is_no_limit_of_active_partitions(serve: Callable[..., Server]) -> None:
+    """With this memory, `weir convert` would refuse so many."""
+    server = serve("--local-buckets", "buckets", "--memory", "32MB")
+    d = Delivery(server, server.client("firehose"), server.client("glue"), "many")
     d.create(SPLIT_JSON, keys_from("{k: .k}"), Prefix=BY_K)
-    d.deliver(["".join(f'{{"k":{n}}}' for n in range(600))])
-    assert d.folders() == {str(n): b'{"k":%d}' % n for n in range(600)}
+    d.deliver(["".join(f'{{"k":{n}}}' for n in range(8000))])
+    assert d.folders() == {str(n): b'{"k":%d}' % n for n in range(8000)}
 
 
 @pytest.mark.parametrize("keys", [["a=b"], ["k" * 65], ["_extra"], ["id", "ID"]])
@@ -486,14 +491,21 @@ def test_dropped_keys_are_kept_once_the_table_declares_extra(d: Delivery) -> Non
     assert d.ledger() == {"records": 2, "landed": 2, "dropped_keys": 3}
 
 
+def rename_table(d: Delivery, name: str) -> None:
+    """No command takes a table away."""
+    path = d.server.weir.folder / "weir-lake" / "catalog.sqlite"
+    with closing(sqlite3.connect(path, autocommit=True)) as catalog:
+        catalog.execute("UPDATE tables SET name = ? WHERE database_name = ?", (name, d.name))
+
+
 def test_a_missing_table_fails_the_records_until_it_is_back(d: Delivery) -> None:
     d.create_table({"id": "int"})
     d.create(serde=OPENX)
-    d.glue.delete_table(DatabaseName=d.name, Name="t")
+    rename_table(d, "away")
     d.deliver(['{"id": 1}'])
     (error,) = d.errors("format-conversion-failed")
     assert error["lastErrorCode"] == "DataFormatConversion.InvalidSchema"
-    d.create_table({"id": "int"})
+    rename_table(d, "t")
     d.replay()
     assert d.query("SELECT id FROM TABLE") == [(1,)]
 
