@@ -520,16 +520,20 @@ def test_a_missing_table_fails_the_records_until_it_is_back(d: Delivery) -> None
     ids=["split", "gzip", "log-messages"],
 )
 def test_a_replay_lands_just_what_had_not(d: Delivery, processors: tuple, wrap: Callable) -> None:
-    d.create_table({"v": "int"})
+    d.create_table({"v": "int"}, folder="elsewhere")  # One with files cannot change a type.
     d.create(*processors, serde=OPENX)
-    d.deliver([wrap(['{"v": 1}', '{"v": "t\\"wo"}', '{"v": 3}'])])
-    assert [error["rawData"] for error in d.errors()] == [b'{"v": "t\\"wo"}']
-    d.replay()
-    d.glue.update_table(DatabaseName=d.name, TableInput=d.table_input({"v": "string"}))
-    d.replay()
-    assert sorted(str(row["v"]) for row in d.rows()) == ["1", "3", 't"wo']
-    assert len(d.errors()) == 1
-    assert d.ledger() == {"records": 3, "replayed": 2, "landed": 3, "rejected": 2}
+    d.deliver([wrap(['{"v": 1}', '{"v": 1099511627776}', '{"v": 3}', '{"v": oops {"v": 4}}'])])
+    assert [error["rawData"] for error in d.errors()] == [
+        b'{"v": 1099511627776}',
+        b'{"v": oops {"v": 4}}',
+    ]
+    d.replay(status=3)
+    wider = d.table_input({"v": "bigint"}, folder="elsewhere")
+    d.glue.update_table(DatabaseName=d.name, TableInput=wider)
+    d.replay(status=3)
+    assert sorted(row["v"] for row in d.rows()) == [1, 3, 2**40]
+    assert len(d.errors()) == 2
+    assert d.ledger() == {"records": 4, "replayed": 2, "landed": 3, "rejected": 3}
 
 
 # Feeding a table

@@ -12,6 +12,7 @@
 #include "stream/seal.h"
 #include "table/deliver.h"
 #include "json/framing.h"
+#include "json/outline.h"
 
 bool kept_rejects_find(lake *l, const char *name, kept_rejects *out, error *err) {
     *out = (kept_rejects){0};
@@ -129,6 +130,7 @@ bool kept_next(kept_reader *r, const kept_reject **out, error *err) {
     r->current = (kept_reject){.json = line,
                                .file = text_at(r->parsed, "file"),
                                .reason = text_at(r->parsed, "reason"),
+                               .kind = text_at(r->parsed, "kind"),
                                .line = (uint64_t)number_at(r->parsed, "line"),
                                .arrival = number_at(r->parsed, "arrival"),
                                .position = (uint64_t)number_at(r->parsed, "position"),
@@ -170,4 +172,15 @@ bool kept_visit(const lake *l, const rejects_row *files, size_t count,
     }
     kept_close(&reader);
     return ok;
+}
+
+bool kept_is_whole_objects(const record_text *record) {
+    span text = {record->text, record->len};
+    size_t at = next_record_start(record, 0);
+    if (at == text.len || text.len > MAX_RECORD_BYTES)
+        return false;
+    for (; at < text.len; at = next_record_start(record, at))
+        if (text.ptr[at] != '{' || outline_value(text, &at, false) != OUTLINE_WHOLE)
+            return false;
+    return true;
 }

@@ -5,6 +5,7 @@
 #include "catalog/rejects.h"
 #include "catalog/streams.h"
 #include "table/lake.h"
+#include "json/records.h"
 
 /* Whose rejects a name means: a stream's, a table's, or both. A zeroed one is safe to free. */
 typedef struct {
@@ -27,7 +28,7 @@ char *kept_path(const lake *l, const rejects_row *row);
 /* One line of a file. Its strings are never NULL, and hold until the next is read. */
 typedef struct {
     span json; /* the line, without its end */
-    const char *file, *reason;
+    const char *file, *reason, *kind;
     uint64_t line;
     int64_t arrival; /* 0 unless it came through a stream */
     uint64_t position;
@@ -56,3 +57,7 @@ void kept_close(kept_reader *r);
 MUST_USE bool kept_visit(const lake *l, const rejects_row *files, size_t count,
                          bool (*visit)(void *context, const kept_reject *r, error *err),
                          void *context, error *err);
+
+/* A broken record is to be kept as it is. Read again without its neighbours, it might be cut in
+ * other places, and one of its inner objects would become a row. */
+bool kept_is_whole_objects(const record_text *record);

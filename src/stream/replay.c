@@ -5,65 +5,13 @@
 #include "base/memory.h"
 #include "stream/kept.h"
 #include "stream/kept_source.h"
+#include "stream/line_file.h"
 #include "table/deliver.h"
 #include "table/locks.h"
-#include "json/framing.h"
-#include "json/outline.h"
 
 enum { FILES_AT_ONCE = 1000, TRIES_AFTER_CONFLICT = 20 };
 #define SCRATCH_LOG_MEMORY (256 * MIB)
 #define SCRATCH_LOG_STEP (8 * MIB)
-
-/* Lines on their way to a file in the run's folder. */
-typedef struct {
-    file out;
-    buf waiting;
-    uint64_t len, count;
-} line_file;
-
-static bool lines_open(line_file *f, const run *r, const char *name, error *err) {
-    char *path = text_format("%s/%s", r->folder, name);
-    bool ok = file_open(&f->out, path, O_WRONLY | O_CREAT | O_EXCL, err);
-    free(path);
-    return ok;
-}
-
-static bool lines_write(line_file *f, span last, error *err) {
-    span parts[] = {buf_span(&f->waiting), last};
-    uint64_t offset = f->len;
-    f->len += f->waiting.len + last.len;
-    f->waiting.len = 0;
-    return file_write_parts(&f->out, parts, COUNT(parts), offset, err);
-}
-
-static bool lines_add(line_file *f, span line, error *err) {
-    bool ok = true;
-    if (f->waiting.len + line.len < MIB)
-        buf_add_span(&f->waiting, line);
-    else
-        ok = lines_write(f, line, err);
-    buf_add_byte(&f->waiting, '\n');
-    f->count++;
-    return ok;
-}
-
-static void lines_close(line_file *f) {
-    file_close(&f->out);
-    buf_free(&f->waiting);
-}
-
-/* A broken record is kept as it is. Read again without its neighbours, it might be cut in other
- * places, and one of its inner objects would become a row. */
-static bool is_whole_objects(const buf *record) {
-    record_text text = {record->ptr, record->len};
-    size_t at = next_record_start(&text, 0);
-    if (at == text.len || text.len > MAX_RECORD_BYTES)
-        return false;
-    for (; at < text.len; at = next_record_start(&text, at))
-        if (text.text[at] != '{' || outline_value(buf_span(record), &at, false) != OUTLINE_WHOLE)
-            return false;
-    return true;
-}
 
 typedef struct {
     line_file mended, broken;
@@ -71,7 +19,10 @@ typedef struct {
 
 static bool sort_reject(void *context, const kept_reject *r, error *err) {
     sorting *s = context;
-    return lines_add(is_whole_objects(r->record) ? &s->mended : &s->broken, r->json, err);
+    return lines_add(kept_is_whole_objects(&(record_text){r->record->ptr, r->record->len})
+                         ? &s->mended
+                         : &s->broken,
+                     r->json, err);
 }
 
 /* Makes `broken`, with what the engine has rejected anew, the run's rejects. */
@@ -88,8 +39,8 @@ static bool keep_remaining(line_file *broken, convert_result *result, error *err
 
 static bool stage_for_table(seal *s, const table_name *table, error *err) {
     sorting sorted = {0};
-    bool ok = lines_open(&sorted.mended, &s->run, "mended.jsonl", err) &&
-              lines_open(&sorted.broken, &s->run, "broken.jsonl", err) &&
+    bool ok = lines_open(&sorted.mended, s->run.folder, "mended.jsonl", err) &&
+              lines_open(&sorted.broken, s->run.folder, "broken.jsonl", err) &&
               kept_visit(s->tools->lake, s->replayed, s->replayed_count, sort_reject, &sorted, err);
     if (ok && sorted.mended.count) {
         source *records = kept_source_new(sorted.mended.out.path);

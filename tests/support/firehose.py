@@ -188,6 +188,6 @@ class Delivery:
         names = (*came, *went, "dropped_keys", "out_of_range")
         return {name: stream[name] for name in names if stream[name]}
 
-    def replay(self) -> None:
-        self.server.weir("rejects", self.name, "--replay")
+    def replay(self, status: int = 0) -> None:
+        self.server.weir("rejects", "replay", self.name, status=status)
         self.server.flush(self.name)

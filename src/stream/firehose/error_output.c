@@ -1,17 +1,17 @@
 #include "stream/firehose/error_output.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "base/base64.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "stream/firehose/object_key.h"
 #include "stream/firehose/processors.h"
+#include "stream/kept.h"
+#include "stream/line_file.h"
 #include "json/escape.h"
 
-#define SLICE_BYTES MIB
+#define RECORD_START ",\"record"
 
 typedef enum { CONVERSION, METADATA, DECOMPRESSION, PROCESSING, TYPE_COUNT } error_type;
 
@@ -26,17 +26,11 @@ typedef struct {
 } failure;
 
 typedef struct {
-    file out;
-    buf lines;
-    uint64_t len;
-    int64_t oldest_arrival;
-} line_file;
-
-typedef struct {
     const error_output_options *options;
     line_file errors[TYPE_COUNT], replayable;
+    int64_t oldest_arrivals[TYPE_COUNT];
     compressor gzip;
-    buf decoded, undone, text;
+    buf undone, line;
     int64_t now;
 } error_writer;
 
@@ -58,16 +52,6 @@ static failure classify(const firehose_config *config, const char *kind) {
                             : "Non JSON record provided"};
 }
 
-static bool write_lines(const error_writer *w, line_file *f, const char *name, error *err) {
-    char *path = text_format("%s/%s.jsonl", w->options->request->folder, name);
-    bool ok = (f->out.path || file_open(&f->out, path, O_WRONLY | O_CREAT | O_EXCL, err)) &&
-              file_write(&f->out, buf_span(&f->lines), f->len, err);
-    f->len += f->lines.len;
-    f->lines.len = 0;
-    free(path);
-    return ok;
-}
-
 static void add_table(const error_output_options *options, buf *out) {
     const firehose_config *config = options->config;
     /* Tables' names need no escapes. */
@@ -80,130 +64,95 @@ static void add_table(const error_output_options *options, buf *out) {
     buf_add_byte(out, '}');
 }
 
-static void add_error(error_writer *w, failure f, const json_t *reject, span record) {
-    line_file *to = &w->errors[f.type];
-    int64_t arrival = json_integer_value(json_object_get(reject, "arrival"));
-    to->oldest_arrival = to->oldest_arrival ? MIN(to->oldest_arrival, arrival) : arrival;
+static void describe(const error_writer *w, failure f, const kept_reject *r, buf *out) {
     const char *stem = f.type == CONVERSION ? "lastError" : "error";
-    buf *out = &to->lines;
     buf_printf(out,
                "{\"attemptsMade\":1,\"arrivalTimestamp\":%" PRId64
                ",\"%sCode\":\"%s\",\"%sMessage\":\"",
-               arrival / 1000, stem, f.code, stem);
+               r->arrival / 1000, stem, f.code, stem);
     if (f.summary)
         buf_printf(out, "%s: ", f.summary);
-    json_add_escaped(out, span_of(json_string_value(json_object_get(reject, "reason"))));
+    json_add_escaped(out, span_of(r->reason));
     buf_printf(out, "\",\"attemptEndingTimestamp\":%" PRId64 ",\"rawData\":\"", w->now / 1000);
-    base64_add(out, record);
+    base64_add(out, buf_span(r->record));
     buf_add_byte(out, '"');
     if (f.type == CONVERSION)
         add_table(w->options, out);
-    buf_add_text(out, "}\n");
+    buf_add_byte(out, '}');
 }
 
-static int add_dumped(const char *text, size_t len, void *out) {
-    buf_add(out, text, len);
-    return 0;
+static bool add_error(error_writer *w, failure f, const kept_reject *r, error *err) {
+    line_file *to = &w->errors[f.type];
+    int64_t *oldest = &w->oldest_arrivals[f.type];
+    *oldest = to->count ? MIN(*oldest, r->arrival) : r->arrival;
+    w->line.len = 0;
+    describe(w, f, r, &w->line);
+    return (to->count || lines_open(to, w->options->request->folder, type_names[f.type], err)) &&
+           lines_add(to, buf_span(&w->line), err);
 }
 
 /* The engine saw the record decompressed, which the stream would refuse. */
-static void add_replayable(error_writer *w, failure f, json_t *reject, span record) {
-    if (f.type != DECOMPRESSION && f.type != PROCESSING) {
-        w->undone.len = w->text.len = 0;
-        processors_undo(w->options->config, record, &w->gzip, &w->undone);
-        base64_add(&w->text, buf_span(&w->undone));
-        json_object_del(reject, "record");
-        json_object_set_new(reject, "record_base64", allocated(json_string(buf_text(&w->text))));
-    }
-    json_dump_callback(reject, add_dumped, &w->replayable.lines, JSON_COMPACT);
-    buf_add_byte(&w->replayable.lines, '\n');
-}
-
-static span string_at(const json_t *object, const char *key) {
-    const json_t *value = json_object_get(object, key);
-    return (span){(const uint8_t *)json_string_value(value), json_string_length(value)};
-}
-
-static bool take_reject(error_writer *w, span line, error *err) {
-    const error_output_options *options = w->options;
-    json_t *reject = json_loadb((const char *)line.ptr, line.len, JSON_ALLOW_NUL, NULL);
-    span record = string_at(reject, "record"), encoded = string_at(reject, "record_base64");
-    span kind = string_at(reject, "kind");
-    if (encoded.ptr && base64_decode(encoded, buf_reserve(&w->decoded, encoded.len), &record.len))
-        record.ptr = w->decoded.ptr;
-    if (!record.ptr || !kind.ptr) {
-        json_decref(reject);
-        return fail(err, ERR_CORRUPT, "a staged reject is damaged");
-    }
-    failure f = classify(options->config, (const char *)kind.ptr);
-    if (!options->request->is_replay)
-        add_error(w, f, reject, record);
-    if (options->config->decompresses)
-        add_replayable(w, f, reject, record);
-    json_decref(reject);
-    return (w->errors[f.type].lines.len < SLICE_BYTES ||
-            write_lines(w, &w->errors[f.type], type_names[f.type], err)) &&
-           (w->replayable.lines.len < SLICE_BYTES ||
-            write_lines(w, &w->replayable, "replayable", err));
+static bool add_replayable(error_writer *w, failure f, const kept_reject *r, error *err) {
+    if (f.type == DECOMPRESSION || f.type == PROCESSING)
+        return lines_add(&w->replayable, r->json, err);
+    /* The record comes last, and no string before it can hold a bare quote. */
+    const uint8_t *member = memmem(r->json.ptr, r->json.len, RECORD_START, strlen(RECORD_START));
+    w->undone.len = w->line.len = 0;
+    processors_undo(w->options->config, buf_span(r->record), &w->gzip, &w->undone);
+    buf_add_span(&w->line, span_between(r->json.ptr, member));
+    buf_add_text(&w->line, RECORD_START "_base64\":\"");
+    base64_add(&w->line, buf_span(&w->undone));
+    buf_add_text(&w->line, "\"}");
+    return lines_add(&w->replayable, buf_span(&w->line), err);
 }
 
 static bool take_rejects(error_writer *w, const char *path, error *err) {
-    file in = {0};
-    buf text = {0};
-    bool ok = file_open(&in, path, O_RDONLY, err);
-    for (size_t offset = 0, got = SLICE_BYTES; ok && got == SLICE_BYTES; offset += got) {
-        ok = file_read_some(&in, buf_reserve(&text, SLICE_BYTES), SLICE_BYTES, offset, &got, err);
-        const uint8_t *line = text.ptr, *from = text.ptr + text.len, *end = from + (ok ? got : 0);
-        for (; ok && (from = memchr(from, '\n', (size_t)(end - from))); line = ++from)
-            ok = take_reject(w, span_between(line, from), err);
-        text.len = (size_t)(end - line);
-        if (line != text.ptr)
-            memmove(text.ptr, line, text.len);
+    const error_output_options *options = w->options;
+    kept_reader reader = {0};
+    const kept_reject *r;
+    bool ok = kept_open(&reader, path, err);
+    while (ok && (ok = kept_next(&reader, &r, err)) && r) {
+        failure f = classify(options->config, r->kind);
+        ok = (options->request->is_replay || add_error(w, f, r, err)) &&
+             (!options->config->decompresses || add_replayable(w, f, r, err));
     }
-    buf_free(&text);
-    file_close(&in);
+    kept_close(&reader);
     return ok;
 }
 
-static bool finish_errors(error_writer *w, error_type type, staged_range *staged, error *err) {
-    const error_output_options *options = w->options;
-    const firehose_destination *to = &options->config->destination;
-    line_file *f = &w->errors[type];
-    if (!f->len && !f->lines.len)
-        return true;
-    if (!write_lines(w, f, type_names[type], err) || !file_sync(&f->out, err))
-        return false;
-    prefix_values values = {
-        .time = f->oldest_arrival, .timezone = options->timezone, .error_type = type_names[type]};
-    *PUSH(staged->objects, staged->object_count) =
-        (loose_object){text_copy(f->out.path), object_bucket_location(to),
-                       object_key_new(options->request->stream, to, &values, "")};
-    return true;
+static bool finish(line_file *f, error *err) {
+    return lines_write(f, (span){0}, err) && file_sync(&f->out, err);
 }
 
-static void line_file_free(line_file *f) {
-    file_close(&f->out);
-    buf_free(&f->lines);
+static void add_object(const error_writer *w, error_type type, staged_range *staged) {
+    const error_output_options *options = w->options;
+    const firehose_destination *to = &options->config->destination;
+    prefix_values values = {.time = w->oldest_arrivals[type],
+                            .timezone = options->timezone,
+                            .error_type = type_names[type]};
+    *PUSH(staged->objects, staged->object_count) =
+        (loose_object){text_copy(w->errors[type].out.path), object_bucket_location(to),
+                       object_key_new(options->request->stream, to, &values, "")};
 }
 
 bool error_output_stage(const error_output_options *options, staged_range *staged, error *err) {
-    const char *rejects = staged->converted.rejects_path;
+    const char *rejects = staged->converted.rejects_path, *folder = options->request->folder;
     if (!rejects)
         return true;
     error_writer w = {.options = options, .gzip = {.codec = CODEC_GZIP}, .now = clock_now()};
-    bool ok = take_rejects(&w, rejects, err);
+    bool rewrites = options->config->decompresses;
+    bool ok = (!rewrites || lines_open(&w.replayable, folder, "replayable.jsonl", err)) &&
+              take_rejects(&w, rejects, err) &&
+              (!rewrites ||
+               (finish(&w.replayable, err) && path_rename(w.replayable.out.path, rejects, 0, err)));
     for (error_type type = 0; type < TYPE_COUNT; type++) {
-        ok = ok && finish_errors(&w, type, staged, err);
-        line_file_free(&w.errors[type]);
+        if (ok && w.errors[type].count && (ok = finish(&w.errors[type], err)))
+            add_object(&w, type, staged);
+        lines_close(&w.errors[type]);
     }
-    if (options->config->decompresses)
-        ok = ok && write_lines(&w, &w.replayable, "replayable", err) &&
-             file_sync(&w.replayable.out, err) &&
-             path_rename(w.replayable.out.path, rejects, 0, err);
-    line_file_free(&w.replayable);
+    lines_close(&w.replayable);
     compressor_free(&w.gzip);
-    buf_free(&w.decoded);
     buf_free(&w.undone);
-    buf_free(&w.text);
-    return ok && path_sync(options->request->folder, err);
+    buf_free(&w.line);
+    return ok && path_sync(folder, err);
 }

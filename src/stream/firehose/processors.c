@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "stream/firehose/envelope.h"
+#include "stream/kept.h"
 #include "json/escape.h"
 #include "json/framing.h"
 
@@ -118,6 +119,12 @@ static void split_one(processor_state *s, log_chunk *out) {
     skip_separators(s);
 }
 
+static bool may_split(const processor_state *s) {
+    const firehose_config *config = s->shared->config;
+    return config->split == SPLIT_JSON && s->shared->is_replay ? kept_is_whole_objects(&s->whole)
+                                                               : config->split != SPLIT_NONE;
+}
+
 static void take_record(processor_state *s, log_chunk *out) {
     const firehose_config *config = s->shared->config;
     const log_record *record = &s->input.records[s->next++];
@@ -129,7 +136,7 @@ static void take_record(processor_state *s, log_chunk *out) {
         fault = extract_messages(s);
     if (fault) {
         emit(s, original, fault, out);
-    } else if (config->split) {
+    } else if (may_split(s)) {
         skip_separators(s);
         if (s->split_at < s->whole.len)
             return;

@@ -15,6 +15,7 @@
 
 typedef struct {
     const firehose_config *config;
+    bool is_replay;
     const record_fault *fault;    /* given to every record that passes them; or NULL */
     atomic_uint_fast64_t dropped; /* records that turned out to hold nothing */
 } processors;

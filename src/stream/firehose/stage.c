@@ -179,7 +179,9 @@ static void place_files(const staging_job *job, const format *written_as) {
 
 static bool stage_output(const staging_job *job, error *err) {
     record_fault no_schema = {KIND_SCHEMA, job->schema_problem};
-    processors steps = {.config = &job->config, .fault = job->schema_problem ? &no_schema : NULL};
+    processors steps = {.config = &job->config,
+                        .is_replay = job->request->is_replay,
+                        .fault = job->schema_problem ? &no_schema : NULL};
     chunk_filter filter;
     convert_options options = output_options(job);
     convert_result *result = &job->out->converted;
