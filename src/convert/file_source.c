@@ -222,6 +222,7 @@ static bool next_piece(source_reader *base, const piece **out, error *err) {
             *out = NULL;
             return true;
         }
+        downloads_expect(&r->source->inputs->items[r->next_input], r->end_input - r->next_input);
         if (!open_whole(r->source, &r->cutter, r->next_input++, err))
             return false;
         r->next_line = !text_stream_is_plain_file(&r->cutter.stream) && !r->cutter.at.offset;

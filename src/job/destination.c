@@ -10,10 +10,8 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/stage.h"
-
-#define REJECTS_ENDING ".rejects.jsonl"
-/* Readers of a folder pass over names that start with an underscore. */
-#define REJECTS_INSIDE "_weir" REJECTS_ENDING
+#include "job/upload.h"
+#include "store/buckets.h"
 
 enum { MAX_LINKS = 40 };
 
@@ -89,8 +87,11 @@ static void find_stream(destination *d, bool is_standard_output) {
 
 bool destination_find(const char *name, destination *out, error *err) {
     *out = (destination){.name = name};
+    if (is_s3_url(name))
+        return upload_find(out, err);
     if (fnmatch("[a-z]*://*", name, 0) == 0)
-        return fail(err, ERR_USAGE, "cannot write to %s: the output must be a local path", name);
+        return fail(err, ERR_USAGE, "cannot write to %s: the output must be a local path or s3://",
+                    name);
     if (strcmp(name, "-") == 0 || strcmp(name, "/dev/stdout") == 0) {
         find_stream(out, true);
         return true;
@@ -130,14 +131,16 @@ static bool check_not_input(const char *path, const input_list *inputs, error *e
     return true;
 }
 
-static bool is_own_file_name(const char *name) {
+bool destination_check_own(const char *path, error *err) {
+    const char *name = path_name(path);
     const size_t id_len = sizeof(id_text) - 1;
     /* A --prefix that does not end with a slash runs on into the name. */
     for (const char *part = name; (part = strstr(part, "part-")); part++)
         if (fnmatch("part-*-*.*", part, 0) == 0 &&
             strspn(part + strlen("part-"), "0123456789abcdef") == id_len)
             return true;
-    return strcmp(name, REJECTS_INSIDE) == 0;
+    return strcmp(name, REJECTS_INSIDE) == 0 ||
+           fail(err, ERR_EXISTS, "--overwrite would delete %s, which weir did not write", path);
 }
 
 static bool check_only_own_files(const char *folder, const input_list *inputs, error *err) {
@@ -149,10 +152,7 @@ static bool check_only_own_files(const char *folder, const input_list *inputs, e
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
             ok = check_only_own_files(path, inputs, err);
         else
-            ok = check_not_input(path, inputs, err) &&
-                 (is_own_file_name(entries.names[i]) ||
-                  fail(err, ERR_EXISTS, "--overwrite would delete %s, which weir did not write",
-                       path));
+            ok = check_not_input(path, inputs, err) && destination_check_own(path, err);
         free(path);
     }
     entries_free(&entries);
@@ -172,6 +172,8 @@ static bool check_empty(const destination *d, error *err) {
 bool destination_check(const destination *d, bool overwrite, const input_list *inputs, error *err) {
     if (d->kind == DESTINATION_STREAM)
         return true;
+    if (d->is_in_bucket)
+        return upload_check(d, overwrite, inputs, err);
     struct stat status;
     if (stat(d->rejects_path, &status) == 0 && S_ISDIR(status.st_mode))
         return fail(err, ERR_EXISTS, "%s is a folder, but rejects go there", d->rejects_path);

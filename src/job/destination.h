@@ -3,6 +3,10 @@
 
 #include "store/input.h"
 
+#define REJECTS_ENDING ".rejects.jsonl"
+/* Readers of a folder pass over names that start with an underscore. */
+#define REJECTS_INSIDE "_weir" REJECTS_ENDING
+
 typedef enum {
     DESTINATION_FILE,
     DESTINATION_FOLDER,
@@ -15,6 +19,7 @@ typedef struct {
     const char *name; /* as given; borrowed */
     char *path;       /* with symbolic links followed; NULL for standard output */
     char *rejects_path;
+    bool is_in_bucket; /* so both paths are s3:// URLs */
     /* The folder itself cannot be replaced, as a mount point or the working folder cannot, so its
      * entries are. */
     bool in_place;
@@ -28,6 +33,9 @@ void destination_free(destination *d);
  * a file or a folder of weir's own files. It may not be, or hold, one of `inputs`. */
 MUST_USE bool destination_check(const destination *d, bool overwrite, const input_list *inputs,
                                 error *err);
+
+/* Fails unless the file has a name that weir gives, so that --overwrite may delete it. */
+MUST_USE bool destination_check_own(const char *path, error *err);
 
 /* The names in a folder, without stages and lost+found. */
 typedef struct {

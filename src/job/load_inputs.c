@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/terminal.h"
 #include "base/units.h"
+#include "store/buckets.h"
 
 enum { NAMES_SHOWN = 5 };
 
@@ -41,9 +42,11 @@ static void await_hashing(load_inputs *in) {
 }
 
 static bool describe(const input *listed, load_file *f, error *err) {
-    if (listed->is_pipe || strcmp(listed->path, "-") == 0)
+    if (listed->is_pipe || listed->etag || strcmp(listed->path, "-") == 0)
         return true;
-    f->path = realpath(listed->path, NULL);
+    char *path = store_readable_path(listed->path, NULL);
+    f->path = realpath(path, NULL);
+    free(path);
     return (f->path || fail_errno(err, "cannot read %s", listed->path)) &&
            file_state_read(f->path, &f->state, err);
 }
@@ -54,7 +57,8 @@ bool load_inputs_open(load_inputs *in, catalog *c, int64_t table_id, const input
     in->files = NEW_ARRAY(load_file, all->count);
     in->readings = NEW_ARRAY(struct reading, all->count);
     in->unread.items = NEW_ARRAY(input, all->count);
-    bool ok = load_records_read(&in->records, c, table_id, err);
+    bool ok = load_records_read(&in->records, c, table_id, err) &&
+              loaded_objects_read(&in->objects, c, table_id, err);
     for (size_t i = 0; ok && i < all->count; i++)
         ok = describe(&all->items[i], &in->files[i], err);
     if (!ok || !load_match(&in->records, in->files, all->count, err))
@@ -73,7 +77,11 @@ bool load_inputs_open(load_inputs *in, catalog *c, int64_t table_id, const input
             item.text_start = f->was_compressed ? loaded : 0;
             item.may_grow = true;
         }
-        if (item.start && item.start == item.size)
+        object_history history = item.etag ? loaded_objects_find(&in->objects, &item) : OBJECT_NEW;
+        f->was_rewritten |= history == OBJECT_CHANGED;
+        if (item.etag && history != OBJECT_LOADED)
+            *PUSH(in->moves, in->move_count) = loaded_objects_write(&in->objects, &item);
+        if ((item.start && item.start == item.size) || (history == OBJECT_LOADED && !again))
             continue;
         in->readings[in->unread.count].file = f;
         in->unread.items[in->unread.count++] = item;
@@ -117,8 +125,7 @@ static void remarks_end(remarks *r, buf *out) {
 }
 
 static char *already_loaded(const load_file *f) {
-    assert(f->path && f->earlier);
-    bool is_renamed = strcmp(f->earlier->path, f->path) != 0;
+    bool is_renamed = f->path && f->earlier && strcmp(f->earlier->path, f->path) != 0;
     return text_format(": already loaded%s%s", is_renamed ? " as " : "",
                        is_renamed ? path_name(f->earlier->path) : "");
 }
@@ -162,7 +169,8 @@ bool load_inputs_finish(load_inputs *in, buf *notes, error *err) {
     for (size_t i = 0, next = 0; i < in->all->count; i++) {
         const load_file *f = &in->files[i];
         if (next == in->unread.count || in->readings[next].file != f) {
-            remember(in, f, f->earlier->end, f->earlier->print);
+            if (f->earlier)
+                remember(in, f, f->earlier->end, f->earlier->print);
             continue;
         }
         uint64_t end = in->unread.items[next].end;
@@ -190,4 +198,5 @@ void load_inputs_close(load_inputs *in) {
     free(in->unread.items);
     free(in->moves);
     load_records_free(&in->records);
+    loaded_objects_free(&in->objects);
 }

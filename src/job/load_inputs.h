@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "job/load_match.h"
-#include "store/input.h"
+#include "job/load_objects.h"
 
 /* A zeroed one is safe to close. It may not move once open. */
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
 
     const input_list *all;
     load_records records;
+    loaded_objects objects;
     load_file *files;         /* one for each of `all` */
     struct reading *readings; /* one for each of `unread` */
     pthread_t hashing;

@@ -7,7 +7,7 @@
 #include "job/load_records.h"
 
 typedef struct {
-    char *path; /* absolute, with links resolved; NULL for a pipe, which is always new */
+    char *path; /* absolute, with links resolved; NULL for a pipe or an object in a real bucket */
     file_state state;
 
     /* Set by matching. */

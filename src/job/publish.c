@@ -9,10 +9,11 @@
 #include "base/os.h"
 #include "base/terminal.h"
 #include "base/threads.h"
+#include "job/upload.h"
 
 /* Missing parents are made only on success, so the stage goes in the nearest one that exists. */
 static char *find_home(const destination *to) {
-    if (to->kind == DESTINATION_STREAM || to->in_place)
+    if (to->kind == DESTINATION_STREAM || to->is_in_bucket || to->in_place)
         return text_copy(to->in_place ? to->path : temporary_folder());
     char *home = path_parent(to->path);
     while (access(home, F_OK) != 0 && strcmp(home, ".") != 0) {
@@ -194,6 +195,8 @@ static bool sync_up_to(const char *folder, const char *home, error *err) {
 
 bool publication_commit(publication *p, const convert_result *result, error *err) {
     const destination *to = p->to;
+    if (to->is_in_bucket)
+        return interrupt_check(err) && upload_commit(to, p->overwrite, result, err);
     bool is_stream = to->kind == DESTINATION_STREAM;
     char *parent = is_stream || to->in_place ? text_copy(p->home) : path_parent(to->path);
     journal j = {0};

@@ -33,9 +33,14 @@ static bool start_instance(database *db, database_limits limits, error *err) {
     snprintf(threads, sizeof threads, "%" PRIu64, limits.threads ? limits.threads : core_count());
     snprintf(memory, sizeof memory, "%" PRIu64 "B", limits.memory);
     const char *const settings[][2] = {
-        {"autoinstall_known_extensions", "false"},       {"autoload_known_extensions", "false"},
-        {"allow_community_extensions", "false"},         {"allow_persistent_secrets", "false"},
-        {"temp_directory", db->spill.folder.path},       {"threads", threads},
+        {"autoinstall_known_extensions", "false"},
+        {"autoload_known_extensions", "false"},
+        {"allow_community_extensions", "false"},
+        {"allow_persistent_secrets", "false"},
+        {"temp_directory", db->spill.folder.path},
+        {"threads", threads},
+        /* For the httpfs that is installed with weir. */
+        {"allow_unsigned_extensions", "true"},
         {"memory_limit", limits.memory ? memory : NULL},
     };
     duck_config *config = NULL;
@@ -79,6 +84,8 @@ void database_close(database *db) {
         duck.close(&db->instance);
     }
     stage_close(&db->spill);
+    names_free(&db->remote.scopes);
+    s3_credentials_free(&db->remote.credentials);
 }
 
 bool database_execute(database *db, const char *sql, error *err) {

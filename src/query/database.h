@@ -2,9 +2,11 @@
  * of its own accord, and gives up the running statement when a signal asks weir to stop. */
 #pragma once
 
+#include "base/names.h"
 #include "base/stage.h"
 #include "base/threads.h"
 #include "query/duckdb_api.h"
+#include "store/s3_access.h"
 
 /* Zero is DuckDB's default, except that `threads` heeds a container's quota. */
 typedef struct {
@@ -16,6 +18,11 @@ typedef struct {
     duck_database *instance;
     duck_connection *connection;
     stage spill; /* for what does not fit in memory */
+    struct {
+        name_table scopes; /* the starts of URLs; each has a secret with its number */
+        size_t written;
+        s3_credentials credentials;
+    } remote; /* see remote.h */
 
     pthread_t watcher;
     pthread_mutex_t lock;

@@ -80,6 +80,8 @@ typedef void duck_callback(duck_call *call, duck_chunk *arguments, duck_vector *
     X(void, destroy_extracted, duck_statements **)                                                 \
     X(int, prepare_extracted_statement, duck_connection *, duck_statements *, uint64_t,            \
       duck_prepared **)                                                                            \
+    X(int, prepare, duck_connection *, const char *, duck_prepared **)                             \
+    X(int, bind_varchar, duck_prepared *, uint64_t, const char *)                                  \
     X(const char *, prepare_error, duck_prepared *)                                                \
     X(void, destroy_prepare, duck_prepared **)                                                     \
     X(int, prepared_statement_type, duck_prepared *)                                               \

@@ -1,6 +1,7 @@
 #include "query/reread.h"
 
 #include "base/memory.h"
+#include "query/remote.h"
 #include "query/sql_text.h"
 #include "query/statement.h"
 
@@ -9,11 +10,12 @@ struct rereader {
     const field *schema;
 };
 
-rereader *rereader_open(const field *schema, error *err) {
+rereader *rereader_open(const field *schema, const char *location, error *err) {
     rereader *r = NEW(rereader);
     r->schema = schema;
     /* One thread holds one row group at a time, and the writer behind it has only one anyway. */
-    if (database_open(&r->db, (database_limits){.threads = 1}, err))
+    if (database_open(&r->db, (database_limits){.threads = 1}, err) &&
+        remote_allow_location(&r->db, location, err))
         return r;
     rereader_close(r);
     return NULL;
@@ -26,6 +28,8 @@ void rereader_close(rereader *r) {
 }
 
 batch_source *rereader_read(rereader *r, const char *const *paths, size_t count, error *err) {
+    if (!remote_refresh(&r->db, err))
+        return NULL;
     buf sql = {0}, pattern = {0};
     buf_add_text(&sql, "FROM read_parquet([");
     for (size_t i = 0; i < count; i++) {

@@ -6,8 +6,8 @@
 /* Reads files one call after another, so that DuckDB starts only once. */
 typedef struct rereader rereader;
 
-/* `schema` is a file schema with ids, and must outlive the rereader. */
-MUST_USE rereader *rereader_open(const field *schema, error *err);
+/* `schema` is a file schema with ids, and must outlive the rereader. `location` is the table's. */
+MUST_USE rereader *rereader_open(const field *schema, const char *location, error *err);
 void rereader_close(rereader *r);
 
 /* The rows of the files, in order, with exactly that schema. Fields are matched by name: those that

@@ -1,11 +1,11 @@
 #include "query/session.h"
 
-#include <sys/stat.h>
-
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "query/paths.h"
 #include "query/prune.h"
 #include "query/reread.h"
+#include "query/remote.h"
 #include "query/sql_text.h"
 #include "query/views.h"
 
@@ -87,28 +87,6 @@ static bool check_allowed(span sql, error *err) {
                 "%.*s is refused: SQL only reads tables. `weir load` writes them, and CREATE TEMP "
                 "TABLE ... AS keeps a result until the session ends",
                 SPAN_ARG(verb.text));
-}
-
-/* DuckDB opens a file once to plan a statement and again to run it, and would find a pipe empty. */
-static bool check_no_pipes(span sql, error *err) {
-    bool expects_path = false;
-    for (sql_token token; (token = sql_take_token(&sql)).kind != SQL_END;) {
-        if (expects_path && (token.kind == SQL_STRING || token.kind == SQL_QUOTED_NAME)) {
-            char *path = text_from_span((span){token.text.ptr + 1, token.text.len - 2});
-            struct stat status;
-            bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
-            free(path);
-            if (is_pipe)
-                return fail(err, ERR_INPUT,
-                            "SQL cannot read the pipe %.*s: save it to a file first",
-                            SPAN_ARG(token.text));
-        } else if (token.kind == SQL_WORD) {
-            expects_path =
-                sql_token_is(token, "from") || sql_token_is(token, "join") ||
-                span_equal_fold((span){token.text.ptr, MIN(token.text.len, 5)}, SPAN("read_"));
-        }
-    }
-    return true;
 }
 
 /* What a statement's words tell of it. Unlike its syntax tree, they exist for any statement. */
@@ -194,6 +172,11 @@ static bool define_tables(session *s, const mentions *m, error *err) {
         if ((!m || names_find(&m->names, span_of(s->tables[i].table)) != NAME_MISSING) &&
             !scans_add(&s->scans, &s->tools, &s->tables[i], err))
             return false;
+    for (size_t i = 0; i < s->scans.count; i++) {
+        const snapshot *table = &s->scans.items[i]->snapshot;
+        if (!remote_allow_location(&s->db, table->location, err))
+            return wrap(err, "cannot read the table %s", table->table.name.text);
+    }
     if (m && !s->has_state && s->scans.count) {
         s->in_transaction = execute(s, "BEGIN");
         bool is_pruned = false;
@@ -265,7 +248,7 @@ statement *session_start(session *s, span sql, result_use use, error *err) {
     read_words(sql, &m, &s->sql);
     bool ok = (!memchr(sql.ptr, 0, sql.len) ||
                fail(err, ERR_INPUT, "the SQL holds a zero byte: it must be UTF-8 text")) &&
-              check_allowed(sql, err) && check_no_pipes(sql, err) && list_tables(s, err);
+              check_allowed(sql, err) && list_tables(s, err) && paths_prepare(&s->db, &s->sql, err);
     if (ok && !start(s, m.lists_tables ? NULL : &m, use, err) && err->code == ERR_NOT_FOUND) {
         /* A temporary view, a macro or query_table('t') reads a table without naming it. */
         release_tables(s);

@@ -1,5 +1,7 @@
 #include "query/sql_text.h"
 
+#include "store/buckets.h"
+
 static bool is_word_byte(uint8_t c) {
     return (uint8_t)(ascii_lower(c) - 'a') < 26 || ascii_is_digit(c) || c == '_' || c >= 0x80;
 }
@@ -158,6 +160,10 @@ void sql_add_type(buf *out, const field *type) {
 }
 
 void sql_add_path_pattern(buf *out, const char *path) {
+    if (is_s3_url(path)) {
+        buf_add_text(out, path);
+        return;
+    }
     for (;;) {
         size_t plain = strcspn(path, "*?[");
         buf_add(out, path, plain);

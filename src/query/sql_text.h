@@ -34,7 +34,8 @@ void sql_add_name(buf *out, const char *name);
 void sql_add_string(buf *out, const char *text);
 void sql_add_type(buf *out, const field *type);
 
-/* A path, as a pattern for DuckDB that matches only itself. */
+/* A path, as a pattern for DuckDB that matches only itself. For a URL, remote_allow_location sees
+ * to that. */
 void sql_add_path_pattern(buf *out, const char *path);
 
 /* Appends read_parquet's arguments, after the paths, that give any of a table's files the columns

@@ -7,10 +7,13 @@
 
 #include "base/memory.h"
 #include "base/names.h"
+#include "store/buckets.h"
+#include "store/download.h"
+#include "store/objects.h"
 
 typedef struct {
     input_list *list;
-    name_table seen; /* devices and inodes, of folders too: links can form loops */
+    name_table seen; /* devices and inodes, of folders too, since links can form loops; and URLs */
     size_t matches;
 } listing;
 
@@ -22,6 +25,11 @@ static bool is_new(listing *l, const struct stat *status) {
 
 static int by_bytes(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+bool glob_takes(const char *part, const char *name) {
+    bool is_own = fnmatch("*.rejects.jsonl", name, 0) == 0 && !strstr(part, "rejects");
+    return !is_own && fnmatch(part, name, FNM_PERIOD) == 0;
 }
 
 static bool add_matches(listing *l, const char *folder, const char *pattern, error *err);
@@ -70,7 +78,7 @@ static bool add_matches(listing *l, const char *folder, const char *pattern, err
     const char *rest = pattern[len] ? pattern + len + 1 : NULL;
     char *part = text_from_span((span){(const uint8_t *)pattern, len});
     bool is_deep = strcmp(part, "**") == 0 && rest && *rest, ok = true;
-    if (!strpbrk(part, "*?[")) {
+    if (!strpbrk(part, GLOB_CHARACTERS)) {
         ok = add_entry(l, folder, part, rest, true, err);
         free(part);
         return ok;
@@ -81,9 +89,7 @@ static bool add_matches(listing *l, const char *folder, const char *pattern, err
          (!is_deep || add_matches(l, folder, rest, err));
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
-        bool is_own = fnmatch("*.rejects.jsonl", name, 0) == 0 && !strstr(part, "rejects");
-        if (ok && !is_own && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-            fnmatch(part, name, FNM_PERIOD) == 0)
+        if (ok && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && glob_takes(part, name))
             ok = add_entry(l, folder, name, is_deep ? pattern : rest, !is_deep, err);
         free(entries[i]);
     }
@@ -92,11 +98,28 @@ static bool add_matches(listing *l, const char *folder, const char *pattern, err
     return ok;
 }
 
+static bool add_objects(listing *l, const char *argument, error *err) {
+    input_list found;
+    bool ok = objects_match(argument, &found, err);
+    for (input *in = found.items; ok && in && in < found.items + found.count; in++) {
+        size_t count = l->seen.count;
+        if (in->etag ? names_add(&l->seen, span_of(in->path)) == count
+                     : is_new(l, &(struct stat){.st_dev = in->device, .st_ino = in->inode})) {
+            *PUSH(l->list->items, l->list->count) = *in;
+            *in = (input){0};
+        }
+    }
+    inputs_free(&found);
+    return ok;
+}
+
 static bool add_argument(listing *l, const char *argument, error *err) {
+    if (is_s3_url(argument))
+        return add_objects(l, argument, err);
     struct stat status = {.st_mode = S_IFIFO};
     if (strcmp(argument, "-") == 0 || stat(argument, &status) == 0)
         return add_path(l, argument, &status, err);
-    if (errno != ENOENT || !strpbrk(argument, "*?["))
+    if (errno != ENOENT || !strpbrk(argument, GLOB_CHARACTERS))
         return fail_errno(err, "cannot read %s", argument);
     l->matches = 0;
     return add_matches(l, "", argument, err) &&
@@ -116,8 +139,11 @@ bool inputs_list(char *const *arguments, size_t count, input_list *out, error *e
 }
 
 void inputs_free(input_list *list) {
-    for (size_t i = 0; i < list->count; i++)
+    for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].path);
+        free(list->items[i].etag);
+    }
+    downloads_forget();
     free(list->items);
     *list = (input_list){0};
 }

@@ -10,6 +10,7 @@ typedef struct {
     /* The device and inode that were listed. Reading fails if the path has since been given to
      * another file, as log rotation does. */
     uint64_t device, inode;
+    char *etag; /* in their place, for an object in a real bucket; else NULL */
 
     /* Stored bytes to pass over: 0, or the `end` of an earlier reading of this file. */
     uint64_t start;
@@ -28,7 +29,12 @@ typedef struct {
 } input_list;
 
 /* Expands files, folders (at any depth, without hidden files and weir's own rejects files), globs
- * (`**` too) and "-", each in sorted order. A file that is named twice is listed once. An argument
- * that matches nothing is ERR_NOT_FOUND. */
+ * (`**` too) and "-", on disk or in buckets, each in sorted order. A file that is named twice is
+ * listed once. An argument that matches nothing is ERR_NOT_FOUND. */
 MUST_USE bool inputs_list(char *const *arguments, size_t count, input_list *out, error *err);
 void inputs_free(input_list *list);
+
+#define GLOB_CHARACTERS "*?["
+
+/* Whether a part of a glob, between slashes, takes a file or folder of this name. */
+bool glob_takes(const char *part, const char *name);

@@ -91,8 +91,6 @@ static void explain_refusal(s3_call *call, const struct aws_s3_meta_request_resu
         fail(err, ERR_IO,
              "the bucket is in %.40s, not %s: set AWS_REGION, or the store's region in weir.yaml",
              region, call->endpoint.region);
-    else if (status == 412 && call->operation == S3_PUT)
-        fail(err, ERR_EXISTS, "it already exists");
     else if (status == 412)
         fail(err, ERR_INPUT, "it was replaced while weir was reading");
     else if (code)
@@ -174,8 +172,6 @@ static bool add_headers(struct aws_http_message *message, const s3_request *r, e
             return fail_errno(err, "cannot read %s", r->path);
         snprintf(text, sizeof text, "%" PRIu64, (uint64_t)status.st_size);
         add_header(message, "Content-Length", text);
-        if (r->must_be_new)
-            add_header(message, "If-None-Match", "*");
     }
     return true;
 }

@@ -12,7 +12,6 @@ typedef struct {
     const char *url; /* of the object; for S3_LIST, what the keys start with */
 
     const char *path;  /* S3_PUT: the file to send, in parts if it is large */
-    bool must_be_new;  /* S3_PUT: ERR_EXISTS if the key is taken */
     const char *etag;  /* S3_GET: ERR_INPUT if the object is another by now */
     uint64_t offset;   /* S3_GET */
     size_t len;        /* S3_GET: not 0 */

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "store/buckets.h"
 
 void pipe_memory_free(pipe_memory *m) {
     file_close(&m->pipe);
@@ -32,11 +33,17 @@ bool stored_open(stored *s, const input *in, pipe_memory *pipe, error *err) {
     *s = (stored){.pipe = in->is_pipe ? pipe : NULL, .size = in->size};
     if (s->pipe)
         return pipe->pipe.path || open_pipe(pipe, in->path, err);
+    if (in->etag) {
+        download_open(&s->download, in);
+        return true;
+    }
+    char *path = store_readable_path(in->path, NULL);
+    bool is_open = file_open(&s->file, path, O_RDONLY, err);
+    free(path);
     struct stat status;
-    return file_open(&s->file, in->path, O_RDONLY, err) &&
-           ((fstat(s->file.fd, &status) == 0 && status.st_dev == in->device &&
-             status.st_ino == in->inode) ||
-            fail(err, ERR_INPUT, "%s was replaced while weir was reading", in->path));
+    return is_open && ((fstat(s->file.fd, &status) == 0 && status.st_dev == in->device &&
+                        status.st_ino == in->inode) ||
+                       fail(err, ERR_INPUT, "%s was replaced while weir was reading", in->path));
 }
 
 static bool read_pipe(pipe_memory *m, uint8_t *to, size_t len, size_t *got, error *err) {
@@ -60,6 +67,8 @@ bool stored_read(stored *s, uint8_t *to, size_t len, uint64_t offset, size_t *go
     pipe_memory *m = s->pipe;
     uint64_t size = m ? m->spooled : s->size;
     size_t at_hand = *got = offset < size ? MIN(len, size - offset) : 0;
+    if (s->download.object)
+        return download_read(&s->download, to, at_hand, offset, size, err);
     if (at_hand && s->memory)
         memcpy(to, s->memory + offset, at_hand);
     else if (at_hand && !file_read(m ? &m->spool : &s->file, to, at_hand, offset, err))
@@ -78,4 +87,5 @@ bool stored_read(stored *s, uint8_t *to, size_t len, uint64_t offset, size_t *go
 
 void stored_close(stored *s) {
     file_close(&s->file);
+    download_close(&s->download);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "store/input.h"
+#include "store/download.h"
 
 /* What has come through a pipe, kept so that it can be read again. Zero all but the folder. */
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
     file file;
     pipe_memory *pipe;     /* instead of `file` */
     const uint8_t *memory; /* instead of `file`: borrowed */
+    download download;     /* instead of `file` */
     uint64_t size;
 } stored;
 

@@ -1,11 +1,51 @@
 #include "table/health.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/names.h"
 #include "base/units.h"
+#include "store/buckets.h"
+#include "store/store.h"
 #include "table/deliver.h"
 #include "table/snapshot.h"
+
+/* What a real bucket has, as "SIZE KEY": one listing costs far less than a request for each file.
+ */
+typedef struct {
+    bool is_listed;
+    name_table objects;
+    buf name;
+} inventory;
+
+static span object_name(inventory *all, const char *key, uint64_t size) {
+    all->name.len = 0;
+    buf_printf(&all->name, "%" PRIu64 " %s", size, key);
+    return buf_span(&all->name);
+}
+
+static bool note_object(void *context, const store_entry *entry) {
+    inventory *all = context;
+    names_add(&all->objects, object_name(all, entry->key, entry->size));
+    return true;
+}
+
+static bool check_file(const snapshot *s, const snapshot_file *f, inventory *all, bool *is_intact,
+                       error *err) {
+    if (!is_s3_url(f->path)) {
+        struct stat status;
+        *is_intact = stat(f->path, &status) == 0 && (uint64_t)status.st_size == f->bytes;
+        return true;
+    }
+    if (!all->is_listed) {
+        store *bucket = store_open(s->location);
+        all->is_listed = bucket->list(bucket, note_object, all, err);
+        bucket->close(bucket);
+    }
+    *is_intact = names_find(&all->objects, object_name(all, f->key, f->bytes)) != NAME_MISSING;
+    return all->is_listed;
+}
 
 static bool find_damage(lake *l, const table_name *name, error *problem, error *err) {
     snapshot s;
@@ -13,12 +53,16 @@ static bool find_damage(lake *l, const table_name *name, error *problem, error *
     bool ok = snapshot_open(&s, l, name, err) && snapshot_all_files(&s, &files, err);
     size_t count = 0;
     const char *first = NULL;
+    inventory all = {0};
     for (size_t i = 0; i < files.count; i++) {
-        struct stat status;
-        const snapshot_file *f = &files.items[i];
-        if ((stat(f->path, &status) != 0 || (uint64_t)status.st_size != f->bytes) && !count++)
-            first = f->path;
+        bool is_intact;
+        if (!check_file(&s, &files.items[i], &all, &is_intact, problem))
+            break;
+        if (!is_intact && !count++)
+            first = files.items[i].path;
     }
+    names_free(&all.objects);
+    buf_free(&all.name);
     if (count)
         fail(problem, ERR_CORRUPT, "%s file%s missing or changed, such as %s",
              count_text(count).text, count == 1 ? " is" : "s are", first);

@@ -48,12 +48,12 @@ static bool doubles_hold(const batch *b) {
     return true;
 }
 
-static bool scan_files(const parquet_reader *parquet, const field *way,
+static bool scan_files(const parquet_reader *parquet, const field *way, const char *location,
                        const snapshot_file_list *files, bool *survive, error *err) {
     const char **paths = NEW_ARRAY(const char *, files->count);
     for (size_t i = 0; i < files->count; i++)
         paths[i] = files->items[i].path;
-    struct rereader *reader = parquet->open(way, err);
+    struct rereader *reader = parquet->open(way, location, err);
     batch_source *rows = reader ? parquet->read(reader, paths, files->count, err) : NULL;
     bool ok = rows != NULL;
     const batch *b = NULL;
@@ -75,7 +75,7 @@ static bool stored_values_survive(inquiry *q, const field *way) {
     bool survive = true;
     bool ok = (rules->snapshot || snapshot_open(&now, rules->lake, &rules->table->name, &err)) &&
               snapshot_all_files(s, &files, &err) &&
-              (!files.count || scan_files(rules->reader, way, &files, &survive, &err));
+              (!files.count || scan_files(rules->reader, way, s->location, &files, &survive, &err));
     free(files.items);
     snapshot_close(&now);
     if (!ok)
@@ -154,7 +154,7 @@ bool file_changes_rewrite(file_changes *c, const parquet_reader *reader, const s
                           const convert_options *options, const char *folder, error *err) {
     if (!old->count)
         return true;
-    struct rereader *opened = reader->open(schema, err);
+    struct rereader *opened = reader->open(schema, s->location, err);
     bool ok = opened != NULL;
     for (size_t i = 0; ok && i < old->count; i++) {
         const snapshot_file *f = &old->items[i];

@@ -6,7 +6,7 @@
 
 /* Reading Parquet takes DuckDB, which lies above this folder: query/reread.h has these calls. */
 typedef struct parquet_reader {
-    struct rereader *(*open)(const field *schema, error *err);
+    struct rereader *(*open)(const field *schema, const char *location, error *err);
     batch_source *(*read)(struct rereader *r, const char *const *paths, size_t count, error *err);
     void (*close)(struct rereader *r);
 } parquet_reader;

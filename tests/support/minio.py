@@ -3,6 +3,7 @@
 import http.client
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import uuid
@@ -20,15 +21,27 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def make_certificate(folder: Path) -> str:
+    folder.mkdir(parents=True)
+    options = (
+        "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=minio "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout private.key -out public.crt"
+    )
+    program = Path(sys.executable).with_name("openssl")
+    subprocess.run([program, *options.split()], cwd=folder, check=True, capture_output=True)
+    return str(folder / "public.crt")
+
+
 class Minio:
     """After `stop`, `start` brings it back on the same port with the same objects."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, tls: bool = False) -> None:
         import boto3  # Slow to import, and most tests need none.
         from botocore.config import Config
 
         self.folder, self.port = folder, free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http{'s' * tls}://127.0.0.1:{self.port}"
+        self.certificate = make_certificate(folder / ".minio" / "certs") if tls else None
         self.process: subprocess.Popen[bytes] | None = None
         self.env = {
             "AWS_ACCESS_KEY_ID": KEY_ID,
@@ -47,6 +60,7 @@ class Minio:
             region_name="us-east-1",
             aws_access_key_id=KEY_ID,
             aws_secret_access_key=SECRET,
+            verify=self.certificate,
             config=Config(proxies={}, s3={"addressing_style": "path"}),
         )
 
@@ -73,6 +87,9 @@ class Minio:
 
     def is_ready(self) -> bool:
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        if self.certificate:
+            context = ssl.create_default_context(cafile=self.certificate)
+            connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=context)
         try:
             connection.request("GET", "/minio/health/cluster")
             return connection.getresponse().status == 200

@@ -1,0 +1,110 @@
+#include "query/remote.h"
+
+#include "base/memory.h"
+#include "query/sql_text.h"
+#include "store/buckets.h"
+#include "store/input.h"
+
+/* httpfs copies the keys in the environment to settings, where any query could read them. */
+static bool load_httpfs(database *db, error *err) {
+    char *path = path_of_shipped("httpfs.duckdb_extension");
+    buf sql = {0};
+    buf_add_text(&sql, "LOAD ");
+    sql_add_string(&sql, path);
+    buf_add_text(&sql, "; SET GLOBAL s3_access_key_id=''; SET GLOBAL s3_secret_access_key='';"
+                       "SET GLOBAL s3_session_token=''; SET GLOBAL allow_unsigned_extensions=false;"
+                       "SET GLOBAL ca_cert_file=");
+    sql_add_string(&sql, s3_ca_file());
+    bool ok = database_execute(db, buf_text(&sql), err) || wrap(err, "cannot read S3 with SQL");
+    buf_free(&sql);
+    free(path);
+    return ok;
+}
+
+/* The values are bound, so that they are in no statement's text, which logs and errors repeat. */
+static bool execute_with(database *db, const char *sql, const char *const *values, size_t count,
+                         error *err) {
+    duck_prepared *prepared = NULL;
+    duck_result result = {0};
+    bool ok = duck.prepare(db->connection, sql, &prepared) == 0;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = duck.bind_varchar(prepared, i + 1, values[i]) == 0;
+    ok = ok && duck.execute_prepared(prepared, &result) == 0;
+    duck.destroy_result(&result);
+    duck.destroy_prepare(&prepared);
+    return ok || (interrupt_check(err) && fail(err, ERR_IO, "DuckDB refused the settings for S3"));
+}
+
+/* DuckDB uses the secret with the longest scope that a URL starts with. A location's scope has no
+ * last slash, so a pattern in the same folder has the longer one. */
+static bool write_secret(database *db, size_t number, error *err) {
+    char *scope = text_from_span(db->remote.scopes.names[number]);
+    bool is_literal = scope[strlen(scope) - 1] != '/';
+    const s3_credentials *keys = &db->remote.credentials;
+    s3_endpoint e;
+    bool ok = s3_endpoint_find(number ? scope : S3_SCHEME "any.bucket", &e, err);
+    if (ok) {
+        char *sql = text_format(
+            "CREATE OR REPLACE TEMPORARY SECRET weir_%zu (TYPE s3, KEY_ID ?, SECRET ?, "
+            "SESSION_TOKEN ?, REGION ?, ENDPOINT ?, SCOPE ?, URL_STYLE '%s', USE_SSL %s, "
+            "URL_COMPATIBILITY_MODE %s)",
+            number, e.is_path_style ? "path" : "vhost", e.uses_tls ? "true" : "false",
+            is_literal ? "true" : "false");
+        const char *values[] = {keys->key_id, keys->secret, keys->session_token,
+                                e.region,     e.host,       scope};
+        ok = execute_with(db, sql, values, COUNT(values), err);
+        free(sql);
+    }
+    s3_endpoint_free(&e);
+    free(scope);
+    return ok;
+}
+
+static bool write_new_secrets(database *db, error *err) {
+    for (; db->remote.written < db->remote.scopes.count; db->remote.written++)
+        if (!write_secret(db, db->remote.written, err))
+            return false;
+    return true;
+}
+
+static bool allow(database *db, span scope, error *err) {
+    if (!db->remote.scopes.count) {
+        s3_credentials_free(&db->remote.credentials);
+        if (!s3_credentials_get(&db->remote.credentials, err) || !load_httpfs(db, err))
+            return false;
+        /* Without this one, a URL that SQL computes would go to AWS whatever the endpoint. */
+        names_add(&db->remote.scopes, SPAN(S3_SCHEME));
+    }
+    names_add(&db->remote.scopes, scope);
+    return write_new_secrets(db, err);
+}
+
+bool remote_allow_location(database *db, const char *location, error *err) {
+    char *path = store_readable_path(location, NULL);
+    bool ok = !is_s3_url(path) || allow(db, span_of(location), err);
+    free(path);
+    return ok;
+}
+
+bool remote_allow_pattern(database *db, const char *pattern, error *err) {
+    span folder = {(const uint8_t *)pattern, strcspn(pattern, GLOB_CHARACTERS)};
+    while (folder.ptr[folder.len - 1] != '/')
+        folder.len--;
+    s3_url parts;
+    return (folder.len == strlen(S3_SCHEME) || s3_url_parse(pattern, &parts, err)) &&
+           allow(db, folder, err);
+}
+
+bool remote_refresh(database *db, error *err) {
+    if (!db->remote.scopes.count)
+        return true;
+    s3_credentials now, *before = &db->remote.credentials;
+    if (!s3_credentials_get(&now, err))
+        return false;
+    if (strcmp(now.key_id, before->key_id) != 0 || strcmp(now.secret, before->secret) != 0 ||
+        strcmp(now.session_token, before->session_token) != 0)
+        db->remote.written = 0;
+    s3_credentials_free(before);
+    *before = now;
+    return write_new_secrets(db, err);
+}
