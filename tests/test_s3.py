@@ -198,6 +198,13 @@ def test_a_table_in_a_bucket(weir, any_bucket):
     assert "1 file is missing or changed" in result.out + result.err
 
 
+def test_a_key_is_never_taken_for_a_glob_or_for_options(weir, bucket):
+    weir("load", "t", "-", "--location", f"{bucket.url}/t?s3_region=x", stdin=lines([1]))
+    bucket.put("a.json", lines([2]))
+    result = weir("query", f"FROM t JOIN '{bucket.url}/*.json' ON true", status=1)
+    assert "has *, ? or [ in it" in result.err
+
+
 def test_a_table_needs_a_prefix_of_its_own(weir, any_bucket):
     any_bucket.put("taken/data.json", "{}")
     weir("load", "t", "-", "--location", f"{any_bucket.url}/t", stdin=lines([1]))
@@ -302,7 +309,7 @@ def test_tls_checks_the_certificate(weir, tmp_path_factory):
         weir.env |= secure.env
         bucket = Bucket(secure)
         command = ("load", "t", "-", "--location", f"{bucket.url}/t")
-        assert "TLS" in weir(*command, stdin=lines([1]), status=1).err
+        assert "AWS_CA_BUNDLE" in weir(*command, stdin=lines([1]), status=1).err
         weir.env["AWS_CA_BUNDLE"] = str(secure.certificate)
         weir(*command, stdin=lines([1]))
         assert stored_ids(bucket) == [1]
@@ -323,8 +330,7 @@ def test_a_lake_keeps_its_local_buckets(weir):
     bucket = LocalBucket(weir)
     weir("load", "t", "-", "--location", "s3://logs/a//b", stdin=lines([1]))
     assert listed_ids(bucket.folder / "a" / "%" / "b") == [1]
-    weir.write("other.yaml", "local-buckets: elsewhere")
-    result = weir("load", "t", "-", "--config", "other.yaml", stdin=lines([2]), status=2)
+    result = weir("serve", "--listen", "127.0.0.1:0", "--local-buckets", "elsewhere", status=2)
     assert "already has files at s3://logs/a//b" in result.err
 
 

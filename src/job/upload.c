@@ -131,7 +131,7 @@ bool upload_commit(const destination *d, bool overwrite, const convert_result *r
         ok = remove_except(&u, &u.old, &u.new, &memory, err) ||
              wrap(err, "the new output is whole, but some of the old is still there");
     else if (!remove_except(&u, &u.new, &u.old, &memory, &ignored))
-        wrap(err, "part of the output may be left in %s", d->name);
+        wrap(err, "part of the output may be left in %.200s", d->name);
     u.bucket->close(u.bucket);
     names_free(&u.old);
     names_free(&u.new);

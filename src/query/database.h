@@ -21,6 +21,7 @@ typedef struct {
     struct {
         name_table scopes; /* the starts of URLs; each has a secret with its number */
         size_t written;
+        bool has_globs;
         s3_credentials credentials;
     } remote; /* see remote.h */
 

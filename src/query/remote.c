@@ -13,7 +13,7 @@ static bool load_httpfs(database *db, error *err) {
     sql_add_string(&sql, path);
     buf_add_text(&sql, "; SET GLOBAL s3_access_key_id=''; SET GLOBAL s3_secret_access_key='';"
                        "SET GLOBAL s3_session_token=''; SET GLOBAL allow_unsigned_extensions=false;"
-                       "SET GLOBAL ca_cert_file=");
+                       "SET GLOBAL s3_url_compatibility_mode=true; SET GLOBAL ca_cert_file=");
     sql_add_string(&sql, s3_ca_file());
     bool ok = database_execute(db, buf_text(&sql), err) || wrap(err, "cannot read S3 with SQL");
     buf_free(&sql);
@@ -35,21 +35,17 @@ static bool execute_with(database *db, const char *sql, const char *const *value
     return ok || (interrupt_check(err) && fail(err, ERR_IO, "DuckDB refused the settings for S3"));
 }
 
-/* DuckDB uses the secret with the longest scope that a URL starts with. A location's scope has no
- * last slash, so a pattern in the same folder has the longer one. */
+/* DuckDB uses the secret with the longest scope that a URL starts with. */
 static bool write_secret(database *db, size_t number, error *err) {
     char *scope = text_from_span(db->remote.scopes.names[number]);
-    bool is_literal = scope[strlen(scope) - 1] != '/';
     const s3_credentials *keys = &db->remote.credentials;
     s3_endpoint e;
     bool ok = s3_endpoint_find(number ? scope : S3_SCHEME "any.bucket", &e, err);
     if (ok) {
         char *sql = text_format(
             "CREATE OR REPLACE TEMPORARY SECRET weir_%zu (TYPE s3, KEY_ID ?, SECRET ?, "
-            "SESSION_TOKEN ?, REGION ?, ENDPOINT ?, SCOPE ?, URL_STYLE '%s', USE_SSL %s, "
-            "URL_COMPATIBILITY_MODE %s)",
-            number, e.is_path_style ? "path" : "vhost", e.uses_tls ? "true" : "false",
-            is_literal ? "true" : "false");
+            "SESSION_TOKEN ?, REGION ?, ENDPOINT ?, SCOPE ?, URL_STYLE '%s', USE_SSL %s)",
+            number, e.is_path_style ? "path" : "vhost", e.uses_tls ? "true" : "false");
         const char *values[] = {keys->key_id, keys->secret, keys->session_token,
                                 e.region,     e.host,       scope};
         ok = execute_with(db, sql, values, COUNT(values), err);
@@ -80,8 +76,9 @@ static bool allow(database *db, span scope, error *err) {
 }
 
 bool remote_allow_location(database *db, const char *location, error *err) {
-    char *path = store_readable_path(location, NULL);
-    bool ok = !is_s3_url(path) || allow(db, span_of(location), err);
+    char *path = store_readable_path(location, NULL), *scope = text_format("%s/", location);
+    bool ok = !is_s3_url(path) || allow(db, span_of(scope), err);
+    free(scope);
     free(path);
     return ok;
 }
@@ -91,8 +88,19 @@ bool remote_allow_pattern(database *db, const char *pattern, error *err) {
     while (folder.ptr[folder.len - 1] != '/')
         folder.len--;
     s3_url parts;
-    return (folder.len == strlen(S3_SCHEME) || s3_url_parse(pattern, &parts, err)) &&
-           allow(db, folder, err);
+    if ((folder.len > strlen(S3_SCHEME) && !s3_url_parse(pattern, &parts, err)) ||
+        !allow(db, folder, err))
+        return false;
+    db->remote.has_globs = true;
+    return database_execute(db, "SET GLOBAL s3_url_compatibility_mode=false", err);
+}
+
+bool remote_check_path(const database *db, const char *path, error *err) {
+    return !db->remote.has_globs || !is_s3_url(path) || !strpbrk(path, GLOB_CHARACTERS) ||
+           fail(err, ERR_INPUT,
+                "%s has *, ? or [ in it, so it cannot be read once the session has named an s3:// "
+                "URL",
+                path);
 }
 
 bool remote_refresh(database *db, error *err) {

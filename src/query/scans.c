@@ -1,6 +1,7 @@
 #include "query/scans.h"
 
 #include "base/memory.h"
+#include "query/remote.h"
 #include "query/sql_text.h"
 
 scan *scans_add(scan_set *set, const seal_tools *tools, const table_name *name, error *err) {
@@ -49,6 +50,7 @@ void scan_add_key_columns(const scan *s, const char *partition, buf *sql) {
 
 /* One call of a function, on some rows. Only the second argument differs from row to row. */
 typedef struct {
+    const database *db;
     scan *scan;
     size_t rows;
     const void *second;
@@ -65,6 +67,9 @@ static bool give_files(const call *c, error *err) {
     if (!s->is_sampling && !scan_list_files(s, SIZE_MAX, err))
         return false;
     size_t count = s->is_sampling ? MIN(s->files.count, 1) : s->files.count;
+    for (size_t i = 0; i < count; i++)
+        if (!remote_check_path(c->db, s->files.items[i].path, err))
+            return false;
     duck.list_vector_reserve(c->out, count);
     duck.list_vector_set_size(c->out, count);
     buf pattern = {0};
@@ -129,7 +134,7 @@ static bool has_null(duck_vector *v, size_t rows) {
 static void answer(duck_call *from, duck_chunk *arguments, size_t argument_count, duck_vector *out,
                    bool (*give)(const call *c, error *err)) {
     scan_set *set = duck.scalar_function_get_extra_info(from);
-    call c = {.rows = duck.data_chunk_get_size(arguments), .out = out};
+    call c = {.db = set->db, .rows = duck.data_chunk_get_size(arguments), .out = out};
     if (!c.rows)
         return;
     const uint64_t none = 0, *values[3] = {&none, &none, &none};
@@ -167,7 +172,7 @@ static void weir_key(duck_call *from, duck_chunk *arguments, duck_vector *out) {
 }
 
 bool scans_register(scan_set *set, database *db, error *err) {
-    *set = (scan_set){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *set = (scan_set){.lock = PTHREAD_MUTEX_INITIALIZER, .db = db};
     duck_type *number = duck.create_logical_type(DUCK_BIGINT);
     duck_type *text = duck.create_logical_type(DUCK_VARCHAR), *texts = duck.create_list_type(text);
     const struct {

@@ -32,6 +32,7 @@ typedef struct {
     /* Numbers are not used again, so that a view which outlives its scan fails. */
     size_t first_number;
     pthread_mutex_t lock;
+    const database *db;
 } scan_set;
 
 MUST_USE bool scans_register(scan_set *set, database *db, error *err);

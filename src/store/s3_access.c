@@ -23,11 +23,6 @@ enum {
     SILENCE_SECONDS = 15,
 };
 
-typedef struct {
-    char *name;
-    struct aws_s3_client *client;
-} named_client;
-
 static struct {
     error failure;
     char *region, *endpoint, *ca_file;
@@ -38,7 +33,7 @@ static struct {
     struct aws_credentials_provider *credentials;
 
     pthread_mutex_t lock; /* over the clients */
-    named_client *clients;
+    s3_client **clients;
     size_t client_count;
 } runtime = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -190,7 +185,20 @@ static struct aws_retry_strategy *new_retry_strategy(void) {
                                                         .max_backoff_secs = MAX_BACKOFF_SECONDS});
 }
 
-static struct aws_s3_client *new_client(const s3_endpoint *e, error *err) {
+static void on_handshake(struct aws_channel_handler *handler, struct aws_channel_slot *slot,
+                         int code, void *context) {
+    (void)handler, (void)slot;
+    s3_client *client = context;
+    if (!code)
+        client->has_shaken_hands = true;
+    client->failed_handshakes += code == AWS_IO_TLS_ERROR_NEGOTIATION_FAILURE;
+}
+
+static s3_client *new_client(const s3_endpoint *e, const char *name, error *err) {
+    s3_client *client = NEW(s3_client);
+    struct aws_tls_connection_options tls = runtime.tls;
+    tls.on_negotiation_result = on_handshake;
+    tls.user_data = client;
     struct aws_signing_config_aws signing;
     aws.s3_init_default_signing_config(&signing, cursor_of_text(e->region), runtime.credentials);
     struct aws_http_connection_monitoring_options silence = {
@@ -200,7 +208,7 @@ static struct aws_s3_client *new_client(const s3_endpoint *e, error *err) {
         .region = cursor_of_text(e->region),
         .client_bootstrap = runtime.bootstrap,
         .tls_mode = e->uses_tls ? AWS_MR_TLS_ENABLED : AWS_MR_TLS_DISABLED,
-        .tls_connection_options = e->uses_tls ? &runtime.tls : NULL,
+        .tls_connection_options = e->uses_tls ? &tls : NULL,
         .signing_config = &signing,
         .part_size = PART_BYTES,
         .throughput_target_gbps = 10,
@@ -209,23 +217,27 @@ static struct aws_s3_client *new_client(const s3_endpoint *e, error *err) {
         .connect_timeout_ms = CONNECT_TIMEOUT_MS,
         .monitoring_options = &silence,
     };
-    struct aws_s3_client *client = aws.s3_client_new(aws.allocator, &config);
-    if (!client)
+    if ((client->aws = aws.s3_client_new(aws.allocator, &config))) {
+        client->name = text_copy(name);
+    } else {
         fail_aws(err, "cannot start the S3 client");
+        free(client);
+        client = NULL;
+    }
     aws.retry_strategy_release(config.retry_strategy);
     return client;
 }
 
 /* One client will not do: it tells its endpoints apart by their host names, without the port. */
-struct aws_s3_client *s3_client_for(const s3_endpoint *e, error *err) {
+s3_client *s3_client_for(const s3_endpoint *e, error *err) {
     char *name = text_format("%s %s %d", e->host, e->region, e->uses_tls);
-    struct aws_s3_client *client = NULL;
+    s3_client *client = NULL;
     pthread_mutex_lock(&runtime.lock);
     for (size_t i = 0; !client && i < runtime.client_count; i++)
-        if (strcmp(runtime.clients[i].name, name) == 0)
-            client = runtime.clients[i].client;
-    if (!client && (client = new_client(e, err)))
-        *PUSH(runtime.clients, runtime.client_count) = (named_client){text_copy(name), client};
+        if (strcmp(runtime.clients[i]->name, name) == 0)
+            client = runtime.clients[i];
+    if (!client && (client = new_client(e, name, err)))
+        *PUSH(runtime.clients, runtime.client_count) = client;
     pthread_mutex_unlock(&runtime.lock);
     free(name);
     return client;

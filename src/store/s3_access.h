@@ -2,6 +2,8 @@
  * libraries and reads the environment; what it starts lasts as long as the process. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/error.h"
 
 #define NO_CREDENTIALS                                                                             \
@@ -20,8 +22,16 @@ typedef struct {
 MUST_USE bool s3_endpoint_find(const char *url, s3_endpoint *out, error *err);
 void s3_endpoint_free(s3_endpoint *e);
 
-/* The client for an endpoint that was found. It signs, retries and keeps connections. */
-MUST_USE struct aws_s3_client *s3_client_for(const s3_endpoint *e, error *err);
+/* It signs, retries and keeps connections. */
+typedef struct {
+    char *name;
+    struct aws_s3_client *aws;
+    /* The library reports a bad certificate only after a delay of up to 30 s for each attempt. */
+    atomic_uint failed_handshakes;
+    atomic_bool has_shaken_hands;
+} s3_client;
+
+MUST_USE s3_client *s3_client_for(const s3_endpoint *e, error *err);
 
 /* The file of certificate authorities, once an endpoint was found. */
 const char *s3_ca_file(void);

@@ -29,6 +29,8 @@ struct s3_call {
     char *url;
     size_t len;
     s3_endpoint endpoint;
+    s3_client *client;
+    unsigned failed_handshakes; /* of the client, at the start */
     bool is_interruptible;
     struct aws_s3_meta_request *request;
     s3_reply reply;
@@ -180,9 +182,9 @@ static bool submit(s3_call *call, const s3_request *r, struct aws_http_message *
                    const char *host, error *err) {
     static const struct aws_s3_checksum_config checksum = {.location = AWS_SCL_HEADER,
                                                            .checksum_algorithm = AWS_SCA_CRC32};
-    struct aws_s3_client *client = s3_client_for(&call->endpoint, err);
-    if (!client)
+    if (!(call->client = s3_client_for(&call->endpoint, err)))
         return false;
+    call->failed_handshakes = call->client->failed_handshakes;
     char *origin = text_format("%s://%s", call->endpoint.uses_tls ? "https" : "http", host);
     struct aws_byte_cursor origin_cursor = cursor_of_text(origin);
     struct aws_uri endpoint;
@@ -201,7 +203,7 @@ static bool submit(s3_call *call, const s3_request *r, struct aws_http_message *
         .shutdown_callback = call_free,
     };
     if (aws.uri_init_parse(&endpoint, aws.allocator, &origin_cursor) == 0) {
-        call->request = aws.s3_client_make_meta_request(client, &options);
+        call->request = aws.s3_client_make_meta_request(call->client->aws, &options);
         aws.uri_clean_up(&endpoint);
     }
     free(origin);
@@ -213,7 +215,8 @@ static bool begin(s3_call *call, const s3_request *r, error *err) {
     if (!s3_url_parse(r->url, &url, err) || !s3_endpoint_find(r->url, &call->endpoint, err))
         return false;
     if (strlen(url.key) > MAX_KEY_BYTES)
-        return fail(err, ERR_IO, "a key has at most %d bytes", MAX_KEY_BYTES);
+        return fail(err, r->operation == S3_PUT ? ERR_IO : ERR_NOT_FOUND,
+                    "a key has at most %d bytes", MAX_KEY_BYTES);
     const s3_endpoint *e = &call->endpoint;
     char *host = e->is_path_style ? text_copy(e->host)
                                   : text_format("%.*s.%s", SPAN_ARG(url.bucket), e->host);
@@ -261,8 +264,19 @@ static bool finishes_within_a_tick(s3_call *call) {
     return is_finished;
 }
 
+static bool check_trust(const s3_call *call, error *err) {
+    return call->client->has_shaken_hands ||
+           call->client->failed_handshakes == call->failed_handshakes ||
+           fail(err, ERR_IO,
+                "the TLS handshake with %s failed: it must speak https, with a certificate from an "
+                "authority in %s. AWS_CA_BUNDLE names another file",
+                call->endpoint.host, s3_ca_file());
+}
+
 const s3_reply *s3_wait(s3_call *call, error *err) {
     while (!finishes_within_a_tick(call)) {
+        if (!check_trust(call, err))
+            return NULL;
         if (!call->is_interruptible || interrupt_check(err))
             continue;
         /* An upload in parts needs a moment to tell S3 to drop them. */

@@ -33,7 +33,8 @@ static bool change(const s3_store *s, const store_upload *files, const char *con
             free(url);
         } else {
             s3_call *call = calls[ended++ % CALLS_AT_ONCE];
-            ok = s3_wait(call, ok ? err : &later) && ok;
+            error *failure = ok ? err : &later;
+            ok &= s3_wait(call, failure) || (!files && failure->code == ERR_NOT_FOUND);
             s3_release(call);
         }
     }
