@@ -161,6 +161,13 @@ def test_error_keys(d: Delivery, error_prefix: str | None, folders: str) -> None
     assert key[:-36] == time.strftime(f"{folders}{d.name}-1-%Y-%m-%d-%H-%M-%S-")
 
 
+@pytest.mark.parametrize("setting", ["Prefix", "ErrorOutputPrefix"])
+@pytest.mark.parametrize("prefix", ["x" * 256 + "/", "x/" * 500], ids=["folder", "whole"])
+def test_a_prefix_too_long_for_any_key_is_refused(d: Delivery, setting: str, prefix: str) -> None:
+    with pytest.raises(d.firehose.exceptions.InvalidArgumentException, match="is too long"):
+        d.create(**{setting: prefix})
+
+
 def test_the_backup_has_the_records_as_they_came(d: Delivery) -> None:
     backup = {"RoleARN": ROLE, "BucketARN": f"arn:aws:s3:::{d.name}", "Prefix": "backup/"}
     backup["CompressionFormat"] = "ZIP"

@@ -5,6 +5,7 @@
 #include "convert/prefix.h"
 #include "stream/firehose/config_shapes.h"
 #include "stream/firehose/key_rules.h"
+#include "stream/firehose/object_key.h"
 
 #define BUCKET_ARN "arn:aws:s3:::"
 #define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -105,7 +106,8 @@ static bool read_destination(const json_t *from, bool has_keys, firehose_destina
             d->format = (raw_format)i;
     return read_bucket(member_text(from, "BucketARN"), &d->bucket, err) &&
            check_prefix(d, has_keys, err) && check_error_prefix(d->error_prefix, err) &&
-           check_extension(d->extension, err) && check_zone(d->timezone, err);
+           check_extension(d->extension, err) && object_keys_check(d, err) &&
+           check_zone(d->timezone, err);
 }
 
 static bool read_backup(json_t *from, firehose_config *c, error *err) {

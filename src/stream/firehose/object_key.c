@@ -5,6 +5,10 @@
 #include "base/memory.h"
 #include "base/random.h"
 
+#define LONGEST_ERROR_TYPE "metadata-extraction-failed"
+/* The stream's name, a version of up to 9 digits, the time and the UUID. */
+enum { LONGEST_NAME_BYTES = MAX_STREAM_NAME_BYTES + 11 + 20 + 36 };
+
 static void add_uuid(buf *out) {
     uint8_t bytes[16];
     random_fill(bytes, sizeof bytes);
@@ -31,6 +35,28 @@ char *object_key_new(const stream_def *stream, const firehose_destination *to,
     char *text = text_from_span(buf_span(&key));
     buf_free(&key);
     return text;
+}
+
+static bool leaves_room(const char *prefix, size_t extension_bytes) {
+    bool is_literal = !strstr(prefix, "!{");
+    const char *type = strstr(prefix, "!{firehose:error-output-type}");
+    char *longest =
+        text_format("%s%s", prefix, is_literal ? LONGEST_ERROR_TYPE "/yyyy/MM/dd/HH/" : "");
+    size_t rest = LONGEST_NAME_BYTES + (type ? strlen(LONGEST_ERROR_TYPE) : extension_bytes);
+    bool fits = prefix_key_room(longest, rest) > 0;
+    free(longest);
+    return fits;
+}
+
+bool object_keys_check(const firehose_destination *to, error *err) {
+    size_t extension_bytes = strlen(*to->extension ? to->extension : ".parquet");
+    const char *culprit = !leaves_room(to->prefix, extension_bytes) ? "Prefix or FileExtension"
+                          : !leaves_room(to->error_prefix, 0)       ? "ErrorOutputPrefix"
+                                                                    : NULL;
+    return !culprit ||
+           fail(err, ERR_USAGE,
+                "%s is too long: an object's key can have 1,024 bytes, and 255 between slashes",
+                culprit);
 }
 
 char *object_bucket_location(const firehose_destination *to) {

@@ -10,6 +10,9 @@
 char *object_key_new(const stream_def *stream, const firehose_destination *to,
                      const prefix_values *values, const char *extension);
 
+/* Refuses, as ERR_USAGE, checked prefixes under which no object could be stored. */
+MUST_USE bool object_keys_check(const firehose_destination *to, error *err);
+
 /* As store_open takes it. The caller frees it. */
 char *object_bucket_location(const firehose_destination *to);
 
