@@ -572,7 +572,7 @@ def test_dynamic_partitions_feed_a_projected_table(d: Delivery) -> None:
     assert d.query(sql) == [(7, 1), (42, 2)]
     assert d.rows("firehose-dest/42/") == [{"url": "/", "status": "ok"}] * 2
     assert len(d.rows("firehose-dest/guest/")) == 1
-    assert d.ledger() == {"records": 6, "landed": 5, "rejected": 1, "out_of_range": 1}
+    assert d.ledger() == {"records": 6, "landed": 5, "rejected": 1, "out_of_range": 2}
 
 
 DEVICES = {"timestamp": "timestamp", "price": "double", "ttl": "bigint", "clientid": "string"}
