@@ -1,0 +1,174 @@
+"""The examples, with the real aws CLI and the real CDK, on local buckets and on MinIO."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from support.glue import select
+from support.minio import Minio
+from support.program import BINARY, HANG_SECONDS, ROOT, Weir
+from support.server import Server
+
+EXAMPLES = ROOT / "examples"
+TOOLS = ROOT / ".env" / "aws"
+BUCKET = "weir-example"
+BY_USER = 'SELECT userid, url, status FROM "test-database"."test-table"'
+VISIT = {"url": "/pricing", "status": "ok"}
+
+
+class Site:
+    """A server, and its bucket as another program sees it."""
+
+    def __init__(self, server: Server, read_bucket: Callable[[], dict[str, bytes]]) -> None:
+        self.server, self.weir, self.objects = server, server.weir, read_bucket
+
+    def run(self, *command: object, **variables: str) -> str:
+        env = self.weir.env | variables
+        env |= {
+            "PATH": f"{BINARY.parent}:{TOOLS / 'bin'}:{os.environ['PATH']}",
+            "HOME": str(self.weir.folder),
+            "no_proxy": "127.0.0.1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        }
+        done = subprocess.run(
+            [str(word) for word in command],
+            cwd=self.weir.folder,
+            env=env,
+            capture_output=True,
+            text=True,
+            timeout=HANG_SECONDS,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+
+@pytest.fixture
+def weir(weir: Weir) -> Weir:
+    """None of the caller's AWS settings can lead the CLI away from the server."""
+    weir.env = {name: text for name, text in weir.env.items() if not name.startswith("AWS_")}
+    return weir
+
+
+@pytest.fixture
+def on_disk(weir: Weir, serve: Callable[..., Server]) -> Site:
+    folder = weir.folder / "buckets" / BUCKET
+
+    def read() -> dict[str, bytes]:
+        files = filter(Path.is_file, folder.rglob("*"))
+        return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+    return Site(serve("--local-buckets", "buckets"), read)
+
+
+@pytest.fixture
+def on_minio(weir: Weir, serve: Callable[..., Server], minio: Minio) -> Iterator[Site]:
+    s3 = minio.start().client
+
+    def read() -> dict[str, bytes]:
+        keys = [item["Key"] for item in s3.list_objects_v2(Bucket=BUCKET).get("Contents", [])]
+        return {key: s3.get_object(Bucket=BUCKET, Key=key)["Body"].read() for key in keys}
+
+    s3.create_bucket(Bucket=BUCKET)
+    weir.env |= minio.env
+    weir.write("weir.yaml", f"stores:\n  s3://{BUCKET}: {{}}\n")
+    yield Site(serve(), read)
+    for key in read():
+        s3.delete_object(Bucket=BUCKET, Key=key)
+    s3.delete_bucket(Bucket=BUCKET)
+
+
+def rows_of(parquet: bytes) -> list[dict[str, Any]]:
+    return list(pq.read_table(pa.BufferReader(parquet)).to_pylist())
+
+
+def check_user_42(site: Site) -> None:
+    assert select(site.weir, BY_USER) == [{"userid": 42} | VISIT]
+    assert site.objects() == {}
+    site.weir("flush")
+    ((key, content),) = site.objects().items()
+    assert re.fullmatch(r"firehose-dest/42/firehose-stream-1-[-\d]{20}[-\da-f]{36}\.parquet", key)
+    assert rows_of(content) == [VISIT]
+    assert select(site.weir, BY_USER + " WHERE userid = 42") == [{"userid": 42} | VISIT]
+
+
+def put_user_42(site: Site) -> None:
+    record = {"Data": json.dumps({"user_id": 42} | VISIT)}
+    site.server.client("firehose").put_record(DeliveryStreamName="firehose-stream", Record=record)
+
+
+def definition(path: str) -> Any:
+    return json.loads((EXAMPLES / path).read_text())
+
+
+def test_by_user_with_the_aws_cli(on_minio: Site) -> None:
+    assert "/pricing" in on_minio.run(EXAMPLES / "by-user/run.sh")
+    check_user_42(on_minio)
+
+
+def test_by_user_with_boto3(on_disk: Site) -> None:
+    glue = on_disk.server.client("glue")
+    glue.create_database(DatabaseInput={"Name": "test-database"})
+    glue.create_table(DatabaseName="test-database", TableInput=definition("by-user/table.json"))
+    on_disk.server.client("firehose").create_delivery_stream(
+        DeliveryStreamName="firehose-stream",
+        ExtendedS3DestinationConfiguration=definition("by-user/stream.json"),
+    )
+    put_user_42(on_disk)
+    check_user_42(on_disk)
+
+
+@pytest.mark.parametrize("where", ["on_disk", "on_minio"])
+def test_by_user_with_the_cdk(request: pytest.FixtureRequest, where: str) -> None:
+    site: Site = request.getfixturevalue(where)
+    modules = str(TOOLS / "cdk" / "node_modules")
+    quiet = {"CDK_DISABLE_CLI_TELEMETRY": "true", "CDK_NOTICES": "false"}
+    site.run("node", EXAMPLES / "cdk/app.js", NODE_PATH=modules, **quiet)
+    done = site.weir("import", "aws", "cdk.out/ByUser.template.json")
+    assert done.out.count("created") == 3
+    assert "(AWS::IAM::Role)" in done.err
+    put_user_42(site)
+    check_user_42(site)
+
+
+@pytest.mark.parametrize("where", ["on_disk", "on_minio"])
+def test_prices_by_the_hour_and_by_the_day_in_japan(
+    request: pytest.FixtureRequest, where: str
+) -> None:
+    site: Site = request.getfixturevalue(where)
+    start = datetime.now(UTC)
+    assert site.run(EXAMPLES / "prices/run.sh").count("meter-7") == 2
+    site.weir("flush")
+    end = datetime.now(UTC)
+    objects = site.objects()
+    assert len(objects) == 2
+
+    layouts: list[tuple[str, tzinfo, str, str]] = [
+        ("hourly", UTC, "%Y/%m/%d/%H", "concat_ws('/', year, month, day, hour)"),
+        (
+            "daily",
+            ZoneInfo("Asia/Tokyo"),
+            "year=%Y/month=%m/day=%d",
+            "format('year={}/month={}/day={}', year, month, day)",
+        ),
+    ]
+    for name, zone, pattern, sql in layouts:
+        (row,) = select(site.weir, f"SELECT {sql} AS folder FROM prices.{name}")
+        assert row["folder"] in [f"{time.astimezone(zone):{pattern}}" for time in (start, end)]
+        (key,) = (key for key in objects if key.startswith(f"{name}/{row['folder']}/{name}-1-"))
+        written = datetime.strptime(Path(key).name[len(name) + 3 :][:19], "%Y-%m-%d-%H-%M-%S")
+        assert start.replace(microsecond=0) <= written.replace(tzinfo=zone) <= end
+        (reading,) = rows_of(objects[key])
+        assert reading["timestamp"].timestamp() == 1700000000
+        assert (reading["price"], reading["clientid"]) == (0.125, "meter-7")
