@@ -141,7 +141,8 @@ static bool start(server *s, error *err) {
         return false;
     config_use_stores(&s->config);
     server_options o = settle(s->flags, &s->config);
-    size_t for_connections = o.memory / 8, descriptors = open_files_raise_limit() / 2 /* logs and files get the rest */;
+    /* Connections get half of the descriptors, and logs and files the rest. */
+    size_t for_connections = o.memory / 8, descriptors = open_files_raise_limit() / 2;
     size_t for_bodies = MAX(o.memory / 8, MIN(2 * MAX_BODY_BYTES, o.memory / 4));
     s->bodies = body_pool_new(for_bodies);
     bool ok = read_certificate(s, &o, err) &&
