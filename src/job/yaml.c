@@ -88,7 +88,7 @@ static bool read_scalar(reader *r, yaml_node *out) {
 
 static bool read_alias(reader *r, yaml_node *out) {
     size_t index = names_find(&r->anchor_names, token_text(r->event->alias.anchor));
-    if (index == NAME_MISSING)
+    if (index >= r->anchor_count)
         return fail(r->err, ERR_INPUT,
                     "an alias has no anchor before it; put quotes around text that starts with *");
     *out = r->anchors[index].node;
