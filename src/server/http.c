@@ -69,15 +69,19 @@ void http_reply(http_request *r, unsigned status, const char *content_type, span
         http_add_header(r, MHD_HTTP_HEADER_RETRY_AFTER, "1");
     if (r->stage != HANDLING)
         return;
-    /* One wake-up serves all the replies that gather before the loop comes for them. The lock is
-     * held throughout because the loop may end as soon as it has this request. */
+    /* One wake-up serves all the replies that gather before the loop comes for them. It is given
+     * without the lock, for which the loop would at once have to sleep again. */
     loop *l = r->loop;
     pthread_mutex_lock(&l->lock);
-    if (!l->replied)
-        loop_wake(l);
+    bool wakes = !l->replied;
+    l->wakers += wakes;
     r->next_replied = l->replied;
     l->replied = r;
     pthread_mutex_unlock(&l->lock);
+    if (wakes) {
+        loop_wake(l);
+        l->wakers--;
+    }
 }
 
 void http_resume_replied(loop *l) {

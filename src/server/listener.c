@@ -158,6 +158,8 @@ void listener_close(listener *l) {
             MHD_stop_daemon(each->daemon);
         while (each->lingering_count)
             close(each->lingering[--each->lingering_count].fd);
+        while (each->wakers)
+            sched_yield();
         if (each->wake_fd >= 0)
             close(each->wake_fd);
     }

@@ -16,6 +16,7 @@ typedef struct {
     struct MHD_Daemon *daemon;
     pthread_t thread;
     int wake_fd;
+    atomic_size_t wakers; /* threads that have handed over a reply, and will still use `wake_fd` */
     bool is_stopping;
     size_t open_requests, suspended_requests;
 
