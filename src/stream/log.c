@@ -3,6 +3,7 @@
 #include "stream/log.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -21,6 +22,10 @@ typedef struct append {
 /* Large appends are used again, since fresh pages from the system cost more than filling them. */
 #define LARGE_APPEND_BYTES (16 * KIB)
 #define MAX_SPARE_BYTES (16 * MIB)
+
+/* A sync takes much the same CPU whatever it covers, so a small one is worth a short wait. */
+#define GATHER_BYTES (512 * KIB)
+enum { GATHER_MICROSECONDS = 250 };
 
 struct log_syncer {
     pthread_t *threads;
@@ -50,6 +55,7 @@ struct stream_log {
     pthread_cond_t is_idle;
     append *first, *last;
     bool is_scheduled; /* it is in the syncer's queue, or being synced */
+    bool is_shared;    /* its last sync covered several frames */
     uint64_t end;
     int64_t arrival;
     key_table keys;
@@ -143,6 +149,7 @@ static append *write_queue(stream_log *l, write_outcome *outcome, error *err) {
 
     pthread_mutex_lock(&l->lock);
     if (*outcome == WRITE_DONE) {
+        l->is_shared = count > 1;
         l->state.frames += count;
         l->state.bytes += l->writer.last.end - l->state.synced;
         l->state.synced = l->writer.last.end;
@@ -195,9 +202,22 @@ static stream_log *dequeue(log_syncer *s, bool waits) {
     return l;
 }
 
+/* Lets more appends join the queue, unless the producer is alone or another log waits. */
+static void gather(stream_log *l) {
+    pthread_mutex_lock(&l->lock);
+    pthread_mutex_lock(&l->syncer->lock);
+    bool waits = l->is_shared && l->end - l->state.synced < GATHER_BYTES && !l->syncer->first;
+    pthread_mutex_unlock(&l->syncer->lock);
+    pthread_mutex_unlock(&l->lock);
+    if (waits)
+        usleep(GATHER_MICROSECONDS);
+}
+
 static void *run_syncer(void *syncer) {
-    for (stream_log *l; (l = dequeue(syncer, true));)
+    for (stream_log *l; (l = dequeue(syncer, true));) {
+        gather(l);
         sync_log(l);
+    }
     return NULL;
 }
 
