@@ -160,6 +160,8 @@ def test_a_wrong_request_gets_its_cause_and_stores_nothing(weir, server):
     assert server.request("GET", "/streams/t", status=405).headers["Allow"] == "POST"
     assert "/streams/NAME" in server.request("POST", "/", good, status=404).json["error"]
     assert "nothing" in server.flush("nothing", status=404).json["error"]
+    with send_head(server, 0, server.token, "X-Long: " + "x" * 2**16) as client:
+        assert status_on(client) == 431
     with open_socket(server) as client:
         client.sendall(b"\x16\x03\x01 not HTTP\r\n\r\n")
         assert not client.recv(4096).startswith(b"HTTP/1.1 2")
@@ -193,6 +195,17 @@ def test_refusals_come_before_the_body_is_sent(server):
         server.client("firehose").put_record(
             DeliveryStreamName="t", Record={"Data": b" " * BODY_LIMIT}
         )
+
+
+def test_a_client_that_leaves_stores_its_whole_body_or_nothing(server):
+    server.post("t", "")
+    body = lines(range(100)).encode()
+    for sent in (body[: len(body) // 2], body):
+        with await_continue(server, len(body)) as client:
+            client.sendall(sent)
+    wait_for(lambda: metrics(server)["weir_http_connections"] == 1)
+    assert metrics(server)["weir_http_body_bytes"] == 0
+    assert delivered_ids(server) in ([], list(range(100)))
 
 
 def test_bodies_past_the_memory_are_told_to_slow_down(serve):

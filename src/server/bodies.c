@@ -83,7 +83,8 @@ bool body_reserve(body_pool *p, buf *body, size_t size) {
     if (!fits)
         return false;
     buf_reserve(&larger, room);
-    buf_add_span(&larger, buf_span(body));
+    if (body->ptr)
+        buf_add_span(&larger, buf_span(body));
     body_release(p, body);
     *body = larger;
     return true;

@@ -48,21 +48,23 @@ bool endpoint_listen(const char *address, bool has_tls, endpoint *out, error *er
     struct addrinfo *found = NULL;
     if (!resolve(address, host, &found, err))
         return false;
+    assert(found);
     /* Of a name's addresses, every client tries the IPv4 one. */
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET)
-        chosen = chosen->ai_next;
-    chosen = chosen ? chosen : found;
+    for (const struct addrinfo *each = found; each; each = each->ai_next)
+        if (each->ai_family == AF_INET && chosen->ai_family != AF_INET)
+            chosen = each;
     const int on = 1;
     int fd = out->fd = socket(chosen->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    bool ok = (fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) &&
-               !setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) &&
-               !bind(fd, chosen->ai_addr, chosen->ai_addrlen) && !listen(fd, SOMAXCONN)) ||
-              fail_errno(err, "cannot listen on %s", address);
-    freeaddrinfo(found);
+    bool ok = fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) &&
+              !setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) &&
+              !bind(fd, chosen->ai_addr, chosen->ai_addrlen) && !listen(fd, SOMAXCONN);
     if (ok)
         describe(host, has_tls, out);
-    else if (fd >= 0)
+    else
+        fail_errno(err, "cannot listen on %s", address);
+    if (!ok && fd >= 0)
         close(fd);
+    freeaddrinfo(found);
     return ok;
 }
