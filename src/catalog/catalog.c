@@ -3,8 +3,10 @@
 
 #include <inttypes.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "catalog/sql.h"
 
@@ -77,6 +79,7 @@ struct catalog {
     char *path;
     prepared *statements;
     size_t statement_count;
+    bool is_in_doubt; /* see sql_settle */
 };
 
 static bool fail_sqlite(const catalog *c, int status, error *err) {
@@ -170,8 +173,19 @@ void catalog_roll_back(catalog *c) {
         sqlite3_exec(c->db, "ROLLBACK", NULL, NULL, NULL);
 }
 
+/* A commit that fails after it is written stays in the write-ahead log, unseen, and a crash brings
+ * it back. Any later write takes its place there. */
+bool sql_settle(catalog *c, error *err) {
+    c->is_in_doubt = c->is_in_doubt && !execute(c, "PRAGMA user_version = 0", err);
+    return !c->is_in_doubt;
+}
+
 bool catalog_end(catalog *c, bool ok, error *err) {
-    ok = ok && execute(c, "COMMIT", err);
+    if (ok && !execute(c, "COMMIT", err)) {
+        int status = sqlite3_extended_errcode(c->db);
+        c->is_in_doubt |= status != SQLITE_FULL && status != SQLITE_IOERR_WRITE;
+        ok = false;
+    }
     catalog_roll_back(c);
     return ok;
 }
@@ -205,6 +219,17 @@ static bool lay_out(catalog *c, int64_t *version, error *err) {
     return catalog_end(c, ok, err);
 }
 
+/* A process that was killed in a commit may have written it and not synced it. Opening finds that
+ * commit, which must be durable before anything acts on it. */
+static bool sync_write_ahead_log(const catalog *c, error *err) {
+    char *path = text_format("%s-wal", c->path);
+    struct stat status;
+    bool ok = stat(path, &status) != 0 || !status.st_size || path_sync(path, err) ||
+              err->code == ERR_NOT_FOUND;
+    free(path);
+    return ok;
+}
+
 static bool connect_to(catalog *c, bool create, error *err) {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
     if (!create && access(c->path, F_OK) != 0)
@@ -212,10 +237,14 @@ static bool connect_to(catalog *c, bool create, error *err) {
     int status = sqlite3_open_v2(c->path, &c->db, flags, NULL);
     if (status != SQLITE_OK)
         return fail_sqlite(c, status, err);
+    /* Whatever made opening fail, SQLite tries again for reading only. */
+    if (sqlite3_db_readonly(c->db, "main") && access(c->path, W_OK) == 0)
+        return fail(err, ERR_IO, "cannot open the catalog %s for writing", c->path);
     sqlite3_busy_timeout(c->db, BUSY_WAIT_MILLIS);
     int64_t version;
     if (!execute(c, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON", err) ||
-        !read_format(c, &version, err) || (!version && create && !lay_out(c, &version, err)))
+        !read_format(c, &version, err) || !sync_write_ahead_log(c, err) ||
+        (!version && create && !lay_out(c, &version, err)))
         return false;
     if (!version)
         return fail(err, ERR_NOT_FOUND, "the catalog %s is empty", c->path);

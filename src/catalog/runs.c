@@ -27,10 +27,13 @@ bool catalog_runs(catalog *c, int64_t table_id, int64_t after, outbox_run **runs
 }
 
 bool catalog_has_run(catalog *c, const char *run, bool *out, error *err) {
-    int64_t found;
-    bool ok = sql_get_number(
-        c, "SELECT 1 FROM outbox WHERE run = $1 UNION ALL SELECT 1 FROM objects WHERE run = $1",
-        WITH(TEXT(run)), &found, err);
+    int64_t found = 0;
+    /* A run that is not there has its files removed, so that answer must be final. */
+    bool ok =
+        sql_settle(c, err) &&
+        sql_get_number(
+            c, "SELECT 1 FROM outbox WHERE run = $1 UNION ALL SELECT 1 FROM objects WHERE run = $1",
+            WITH(TEXT(run)), &found, err);
     *out = found;
     return ok;
 }

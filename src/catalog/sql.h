@@ -37,6 +37,9 @@ const char *sql_text(const sql_rows *rows, int index);
 
 MUST_USE bool sql_run(catalog *c, const char *sql, sql_arguments arguments, error *err);
 
+/* Makes sure that no commit which failed can still take effect. Not for use in a transaction. */
+MUST_USE bool sql_settle(catalog *c, error *err);
+
 /* The first value of the first row, or 0 without one. */
 MUST_USE bool sql_get_number(catalog *c, const char *sql, sql_arguments arguments, int64_t *out,
                              error *err);
