@@ -40,6 +40,11 @@ test-neon: env-build env-arm
 	$(call compile,build-neon,--toolchain cmake/aarch64.cmake,unit-tests)
 	$(call unit-tests,build-neon)
 
+test-crashes: env-build env-test
+	$(call compile,build,,weir stream_sim_test)
+	build/stream_sim_test 3
+	CRASH_KILLS=200 $(PYTHON) -m pytest tests/test_stream_crashes.py $(ARGS)
+
 sanitize: env-build env-test cdk
 	$(call test-build,build-sanitize,-DWEIR_SANITIZE="address;undefined",-m "not package")
 
@@ -78,5 +83,5 @@ cdk: env-aws
 			--no-audit --no-fund --no-update-notifier --loglevel=error && \
 		cp package.json installed.json; }
 
-.PHONY: all demo test test-neon sanitize tsan fuzz lint bench install package clean cdk $(ENVIRONMENTS)
+.PHONY: all demo test test-neon test-crashes sanitize tsan fuzz lint bench install package clean cdk $(ENVIRONMENTS)
 .NOTPARALLEL:

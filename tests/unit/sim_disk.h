@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     ino_t inode;
     bool is_folder;
+    bool is_of_sqlite; /* it is spared abandoned writes, which it does not claim to survive */
     file_change *changes;
     size_t change_count;
 } disk_node;
@@ -91,7 +92,8 @@ static inline void disk_note_creation(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0)
         abort();
-    *PUSH(disk.nodes, disk.node_count) = (disk_node){status.st_ino, S_ISDIR(status.st_mode)};
+    *PUSH(disk.nodes, disk.node_count) =
+        (disk_node){status.st_ino, S_ISDIR(status.st_mode), strstr(path, ".sqlite") != NULL};
     if (disk.node_count > 1)
         disk_note_name(disk.node_count - 1, NULL, path);
 }

@@ -12,13 +12,15 @@
 
 typedef enum {
     FAULT_CRASH,
-    FAULT_ERROR, /* one call fails */
-    FAULT_FULL,  /* from this call on nothing can be written or made, until sim_heal */
+    FAULT_ERROR,            /* one call fails */
+    FAULT_FULL,             /* from this call on nothing can be written or made, until sim_heal */
+    FAULT_ERROR_THEN_CRASH, /* while the error is being dealt with */
     FAULT_KINDS,
 } fault_kind;
 
 static struct {
     char *root;
+    dev_t device;
     bool is_on;
     os_calls real;
     uint64_t calls, fault_at; /* the first call is 1 */
@@ -46,6 +48,8 @@ static inline bool call_fails(bool takes_space) {
     bool is_due = ++sim.calls == sim.fault_at;
     sim.has_crashed |= is_due && sim.fault == FAULT_CRASH;
     sim.is_full |= is_due && sim.fault == FAULT_FULL;
+    if (is_due && sim.fault == FAULT_ERROR_THEN_CRASH)
+        sim_plan(FAULT_CRASH, 1 + sim_random(20));
     errno = sim.is_full ? ENOSPC : EIO;
     return sim.is_full ? takes_space : is_due || sim.has_crashed;
 }
@@ -55,11 +59,9 @@ static inline bool is_simulated(const char *path) {
 }
 
 static inline size_t node_of_descriptor(int fd) {
-    struct stat status, root;
-    return sim.is_on && fstat(fd, &status) == 0 && stat(sim.root, &root) == 0 &&
-                   status.st_dev == root.st_dev
-               ? node_of(&status)
-               : NO_NODE;
+    struct stat status;
+    return sim.is_on && fstat(fd, &status) == 0 && status.st_dev == sim.device ? node_of(&status)
+                                                                               : NO_NODE;
 }
 
 static inline int sim_open(const char *path, int flags, mode_t mode) {
@@ -111,28 +113,23 @@ static inline int sim_ftruncate(int fd, off_t len) {
     return ftruncate(fd, len);
 }
 
-static inline int sync_or(int fd, durability if_failed) {
+static inline int sim_fsync(int fd) {
     size_t node = node_of_descriptor(fd);
     if (node == NO_NODE)
         return (int)syscall(SYS_fsync, fd);
     bool fails = call_fails(false);
-    if (!sim.has_crashed)
-        disk_note_sync(node, fails ? if_failed : SYNCED);
+    if (!fails || !(sim.has_crashed || disk.nodes[node].is_of_sqlite))
+        disk_note_sync(node, fails ? ABANDONED : SYNCED);
     return fails ? -1 : 0;
 }
 
-static inline int sim_fsync(int fd) {
-    return sync_or(fd, ABANDONED);
-}
-
-/* SQLite lets all its calls be replaced but these, so the program's definitions stand in for the C
- * library's. It is spared abandoned writes, which it does not claim to survive. */
+/* SQLite lets all its calls be replaced but these, so they stand in for the C library's. */
 int fsync(int fd) { // NOLINT(misc-definitions-in-headers)
-    return sync_or(fd, UNSYNCED);
+    return sim_fsync(fd);
 }
 
 int fdatasync(int fildes) { // NOLINT(misc-definitions-in-headers)
-    return sync_or(fildes, UNSYNCED);
+    return sim_fsync(fildes);
 }
 
 static inline int sim_syncfs(int fd) {
@@ -236,8 +233,10 @@ static inline void sim_reset(uint64_t seed) {
 
 static inline void sim_start(void) {
     sim.root = text_copy("/dev/shm/weir-sim-XXXXXX");
-    if (!mkdtemp(sim.root))
+    struct stat status;
+    if (!mkdtemp(sim.root) || stat(sim.root, &status) != 0)
         abort();
+    sim.device = status.st_dev;
     sim.real = os;
     os = (os_calls){.open = sim_open,
                     .close = close,

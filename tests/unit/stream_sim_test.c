@@ -28,15 +28,16 @@ static const char FIREHOSE[] =
 enum { NATIVE, RAW, STREAMS };
 static const char *const STREAM_NAMES[STREAMS] = {"events", "raw"};
 
-/* Where each acknowledged id must end up. A native request has a row and a broken record. */
+/* Where each acknowledged id must end up. A native request has a row and a broken record. The
+ * id's digit comes before the marker, since Parquet may store a shared start only once. */
 static const struct {
     const char *folder, *marker;
     int stream;
     bool is_parquet; /* whose statistics repeat a value, so an id counts once in a file */
 } PLACES[] = {
-    {"buckets/bucket/events", "row-", NATIVE, true},
-    {"lake/rejects", "broken-", NATIVE, false},
-    {"buckets/bucket/raw", "row-", RAW, false},
+    {"buckets/bucket/events", "-row", NATIVE, true},
+    {"lake/rejects", "-broken", NATIVE, false},
+    {"buckets/bucket/raw", "-row", RAW, false},
 };
 
 static char *lake_folder, *buckets;
@@ -71,8 +72,8 @@ static int count_file(const char *path, const struct stat *status, int type, str
     int found[IDS] = {0};
     const char *text = buf_text(&bytes), *end = text + bytes.len;
     while ((text = memmem(text, (size_t)(end - text), marker.ptr, marker.len))) {
+        found[text[-1] - '0']++;
         text += marker.len;
-        found[*text - '0']++;
     }
     for (int id = 0; id < IDS; id++)
         census.copies[id] += is_parquet ? found[id] > 0 : found[id];
@@ -118,7 +119,7 @@ static void on_answer(void *acknowledged, append_result result) {
 /* The second wave adds a column, and the third widens one, which replaces the table's files. */
 static void send_id(hub *h, int stream, int id) {
     static const char *const fields[WAVES] = {"\"n\":1", "\"n\":2,\"more\":true", "\"n\":0.5"};
-    char *text = text_format("{\"id\":\"row-%d\",\"p\":\"%c\",%s}\n{broken-%d}\n", id, 'a' + id % 2,
+    char *text = text_format("{\"id\":\"%d-row\",\"p\":\"%c\",%s}\n{%d-broken}\n", id, 'a' + id % 2,
                              fields[id / WAVE_IDS], id);
     span record = span_of(text), key = {(const uint8_t *)&id, sizeof id};
     log_entry entry = {stream == NATIVE ? FRAME_TEXT : FRAME_OPAQUE, &record, 1, key};
@@ -241,7 +242,7 @@ static void run_seed(uint64_t calls) {
     sim_plan(seed / 2 % FAULT_KINDS, 1 + seed / 2 / FAULT_KINDS % calls);
     serve(false);
     perhaps_lose_power();
-    sim_plan(sim_random(FAULT_KINDS), 1 + sim_random(sim_random(2) ? calls / 4 : calls));
+    sim_plan(sim_random(FAULT_KINDS), 1 + sim_random(calls >> sim_random(4)));
     serve(false);
     perhaps_lose_power();
     flush_and_check(false);
@@ -263,23 +264,22 @@ static uint64_t calls_without_faults(void) {
 
 static uint64_t rounds;
 
-/* A stride that the number of kinds does not divide takes each kind in turn. */
-static void run_seeds(uint64_t first, uint64_t quick_stride) {
+/* An odd stride takes each kind in turn. */
+static void run_seeds(uint64_t first, uint64_t stride) {
     seed = first;
     uint64_t calls = calls_without_faults(), end = 2 * MAX(rounds, 1) * calls * FAULT_KINDS, runs;
-    for (runs = 0; seed < end && checks_failed < 20;
-         seed += 2 * (rounds ? 1 : quick_stride), runs++)
+    for (runs = 0; seed < end && checks_failed < 20; seed += 2 * stride, runs++)
         run_seed(calls);
     printf("%" PRIu64 " runs over %" PRIu64 " calls\n", runs, calls);
 }
 
 static void every_fault_leaves_each_id_once(void) {
-    run_seeds(0, 5);
+    run_seeds(0, rounds ? 1 : 7);
 }
 
-/* Widening starts DuckDB, which is slow. */
+/* Widening starts DuckDB, which is slow, so even the long form takes a sample. */
 static void so_does_a_fault_while_files_are_replaced(void) {
-    run_seeds(1, 200);
+    run_seeds(1, rounds ? 5 : 251);
 }
 
 static void one_seed(void) {
