@@ -120,7 +120,10 @@ static const char *read_ids(field *parent, const char *text) {
 static bool put_schema(catalog *c, const table_def *t, const char *role, const field *schema,
                        error *err) {
     buf columns = {0}, ids = {0};
-    schema_print(schema, &columns);
+    /* _extra is implied: written out, it would clash with a column that reads a key of its name. */
+    field written = *schema;
+    written.child_count -= schema == &t->file_schema && schema->child_count;
+    schema_print(&written, &columns);
     print_ids(schema, &ids);
     const char *columns_text = buf_text(&columns), *ids_text = buf_text(&ids);
     bool ok = sql_run(c, "INSERT INTO schemas VALUES ($1, $2, $3, $4, $5)",
@@ -141,7 +144,7 @@ static bool get_schema(catalog *c, const table_def *t, const char *role, field *
     bool ok = sql_next(&rows) || fail(err, ERR_CORRUPT, "it is missing");
     if (ok && *sql_text(&rows, 0))
         ok = schema_parse(span_of(sql_text(&rows, 0)), out, err);
-    if (ok && out == &t->file_schema) /* the parser takes it out */
+    if (ok && out == &t->file_schema)
         field_add(out, EXTRA_COLUMN, TYPE_STRING);
     if (ok)
         read_ids(out, sql_text(&rows, 1));
