@@ -180,6 +180,36 @@ def test_types_do_not_depend_on_where_batches_are_cut(
     assert {str(schema.field("n").type) for schema in files} == {"double"}
 
 
+ODD_BODIES = [
+    "{}",
+    "[]",
+    "[1, null]",
+    '{"_extra":1,"_EXTRA":{"a":2}}',
+    '{"arrival_date":"soon","Year":[1],"":1,"a b":1,"a_b":2,"\\u0000":3}',
+    '{"k":{"an":"object"},"ts":[1]}',
+    json.dumps({"k": "x" * 5000, "ts": "never"}),
+    '{"k":"../..","ts":1e300}',
+    '{"deep":' + "[" * 200 + "]" * 200 + "}",
+    '{"deep":' + '{"a":' * 98 + "1" + "}" * 99,
+    '{"n":1}',
+    '{"id":0,"n":1e999,"k":1.5}',
+    json.dumps({f"wide{number}": number for number in range(2500)}),
+]
+
+
+@pytest.mark.parametrize("table", [None, "partition-by: k, partition-time: 'ts:day'"])
+def test_no_record_blocks_a_stream(weir: Weir, serve: Serve, table: str | None) -> None:
+    if table:
+        declare(weir, table, t="")
+    server = serve()
+    for body in ODD_BODIES:
+        server.post("t", body)
+        server.flush()
+    server.post("t", lines([1]))
+    assert query(weir, "SELECT count(*) AS n, max(id) AS id FROM t") == [{"n": 11, "id": 1}]
+    assert ledger(weir, "t")["rejected"] == 3
+
+
 def test_a_declared_schema_stays_as_it_is(weir: Weir, serve: Serve) -> None:
     declare(weir, "schema: id bigint")
     serve().post("s", '{"id":1.5}{"id":2,"more":3}')
@@ -349,18 +379,22 @@ def test_a_store_that_fails_holds_up_neither_sealing_nor_other_tables(
     wait_for(lambda: server.request("GET", "/health").json["status"] == "ok")
 
 
-def test_a_damaged_log_stops_its_stream_alone(weir: Weir, serve: Serve) -> None:
+@pytest.mark.parametrize("restarts", [True, False])
+def test_a_damaged_log_stops_its_stream_alone(weir: Weir, serve: Serve, *, restarts: bool) -> None:
     server = serve()
     for name in ("bad", "good"):
         server.post(name, lines([1], mark=f"first of {name}"))
         server.post(name, lines([2]))
-    server.kill()
     weir("status", "--check")
     for path in (weir.folder / "weir-lake" / "streams").rglob("*.log"):
         path.write_bytes(path.read_bytes().replace(b"first of bad", b"worst of bad"))
     assert re.search("Stream bad: .*damaged", weir("status", "--check", status=1).err)
     assert "damaged" in weir("query", "FROM bad", status=1).err
-    server.start()
+    if restarts:
+        server.kill()
+        server.start()
+    else:
+        server.flush("bad", status=503)
     server.post("bad", lines([3]), status=500)
     assert "stream bad has stopped" in weir("flush", status=1).err
     assert listed_ids(table_folder(weir, "good")) == [1, 2]

@@ -7,14 +7,14 @@ bool catalog_streams_with_objects(catalog *c, int64_t **ids, size_t *count, erro
     return sql_get_numbers(c, "SELECT DISTINCT stream_id FROM objects", ids, count, err);
 }
 
-bool catalog_objects(catalog *c, int64_t stream_id, size_t limit, arena *text, object_row **objects,
-                     size_t *count, error *err) {
+bool catalog_objects(catalog *c, int64_t stream_id, int64_t after, arena *text,
+                     object_row **objects, size_t *count, error *err) {
     *objects = NULL;
     *count = 0;
     sql_rows rows = sql_query(c,
                               "SELECT id, run, staged_name, location, object_key FROM objects"
-                              " WHERE stream_id = $1 ORDER BY id LIMIT $2",
-                              WITH(NUMBER(stream_id), NUMBER(limit)));
+                              " WHERE stream_id = $1 AND id > $2 ORDER BY id LIMIT $3",
+                              WITH(NUMBER(stream_id), NUMBER(after), NUMBER(OBJECTS_AT_ONCE)));
     while (sql_next(&rows))
         *PUSH(*objects, *count) = (object_row){
             .id = sql_number(&rows, 0),

@@ -14,8 +14,10 @@ typedef struct {
 /* The streams that have any, removed ones too. The caller frees `*ids`. */
 MUST_USE bool catalog_streams_with_objects(catalog *c, int64_t **ids, size_t *count, error *err);
 
-/* A stream's oldest, up to `limit`. The caller frees the array; the strings are in `text`. */
-MUST_USE bool catalog_objects(catalog *c, int64_t stream_id, size_t limit, arena *text,
+enum { OBJECTS_AT_ONCE = 256 };
+
+/* A stream's oldest, after an id. The caller frees the array; the strings are in `text`. */
+MUST_USE bool catalog_objects(catalog *c, int64_t stream_id, int64_t after, arena *text,
                               object_row **objects, size_t *count, error *err);
 MUST_USE bool catalog_count_objects(catalog *c, int64_t stream_id, uint64_t *out, error *err);
 

@@ -149,7 +149,8 @@ static void print_table(const lake *l, const lake_contents *all, buf *out) {
 
 static void report_streams(const lake_contents *all, invocation *call) {
     const status_settings *settings = call->settings;
-    for (const stream_health *s = all->streams; s < all->streams + all->stream_count; s++) {
+    for (size_t i = 0; i < all->stream_count; i++) {
+        const stream_health *s = &all->streams[i];
         const stream_ledger *ledger = &s->ledger;
         if (ledger->dropped_keys && !settings->json)
             report("Stream %s: %s key%s had no column", s->name,

@@ -61,8 +61,25 @@ static void open_log(hub *h, hub_stream *s) {
         h->on_event(true, s->name, err.text);
     pthread_rwlock_wrlock(&h->listing);
     s->log = log;
+    free(s->damage);
     s->damage = log ? NULL : text_copy(err.text);
     pthread_rwlock_unlock(&h->listing);
+}
+
+/* From then on appends fail for the reason given, or with NULL find no stream. */
+static void close_log(hub *h, hub_stream *s, const char *damage) {
+    pthread_rwlock_wrlock(&h->listing);
+    stream_log *log = s->log;
+    s->log = NULL;
+    if (log)
+        s->damage = text_copy(damage);
+    pthread_rwlock_unlock(&h->listing);
+    log_close(log);
+}
+
+void hub_check_log(hub *h, hub_stream *s, const error *suspicion) {
+    close_log(h, s, suspicion->text);
+    open_log(h, s);
 }
 
 static void take_settings(hub *h, hub_stream *s, const stream_def *def) {
@@ -241,14 +258,6 @@ bool hub_update_stream(hub *h, const stream_def *s, int64_t read_version, error 
     return ok;
 }
 
-static void close_log(hub *h, hub_stream *s) {
-    pthread_rwlock_wrlock(&h->listing);
-    stream_log *log = s->log;
-    s->log = NULL;
-    pthread_rwlock_unlock(&h->listing);
-    log_close(log);
-}
-
 /* What can still be saved from a damaged log is not weir's to throw away. */
 static bool set_log_aside(const hub_stream *s, error *err) {
     char *aside = text_format("%s.damaged", s->folder);
@@ -274,7 +283,7 @@ static bool forget_stream(hub *h, const hub_stream *s, error *err) {
 }
 
 static bool delete_stream(hub *h, hub_stream *s, error *err) {
-    close_log(h, s);
+    close_log(h, s, NULL);
     bool ok = (s->damage ? set_log_aside(s, err) : hub_seal_up_to(h, s, UINT64_MAX, false, err)) &&
               forget_stream(h, s, err);
     if (ok) {

@@ -146,6 +146,8 @@ static bool seal_once(hub *h, hub_stream *s, attempt *a, error *err) {
         wrap(err, "cannot seal stream %s", s->name);
         err->code = err->code == ERR_CORRUPT ? ERR_CORRUPT : ERR_IO;
     }
+    if (!ok && err->code == ERR_CORRUPT && s->log)
+        hub_check_log(h, s, err);
     backoff_note(&s->retry, ok);
     if (ok || !(a->is_postponed || err->code == ERR_INTERRUPTED))
         note_problem(h, s, ok ? NULL : err);
@@ -180,7 +182,7 @@ static bool seal_if_due(hub *h, hub_stream *s) {
     log_state log = hub_log_state(s);
     uint64_t sealed = s->ledger.sealed_bytes;
     error ignored;
-    bool is_due = backoff_is_ready(&s->retry) &&
+    bool is_due = s->log && backoff_is_ready(&s->retry) &&
                   (s->problem || (log.synced > sealed && (is_old_enough(s, log.synced) ||
                                                           log.synced - sealed >= s->buffer_bytes)));
     bool has_sealed = is_due && seal_once(h, s, &(attempt){log.synced}, &ignored);

@@ -65,6 +65,9 @@ MUST_USE hub_stream *hub_find_stream(hub *h, const char *name, error *err);
 /* The state of its log, also if it has none. The caller has the turn, or `listing`. */
 log_state hub_log_state(const hub_stream *s);
 
+/* Opens its log anew, which stops the stream if that is damaged. The caller has the turn. */
+void hub_check_log(hub *h, hub_stream *s, const error *suspicion);
+
 /* Seals once for each stream that is due, and says whether any was. */
 bool hub_seal_due(hub *h);
 

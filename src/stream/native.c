@@ -14,6 +14,7 @@ bool native_convert(source *from, const widening *rules, convert_options limits,
     convert_options options = {.schema = &t->schema,
                                .evolve = t->evolves,
                                .first_value_decides = true,
+                               .takes_any_partitions = true, /* a refusal would block the stream */
                                .format = &format_parquet,
                                .threads = limits.threads,
                                .memory = limits.memory};

@@ -3,12 +3,11 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "base/names.h"
 #include "catalog/objects.h"
 #include "store/store.h"
 #include "table/locks.h"
 #include "table/outbox.h"
-
-enum { OBJECTS_AT_ONCE = 256 };
 
 static bool put(const lake *l, const object_row *objects, size_t count, error *err) {
     store_upload *uploads = NEW_ARRAY(store_upload, count);
@@ -43,31 +42,40 @@ static int by_location(const void *a, const void *b) {
     return order ? order : left->id < right->id ? -1 : 1;
 }
 
-static bool deliver_some(lake *l, object_row *objects, size_t count, error *err) {
+/* A location that fails is passed over from then on, so that it holds back no other. */
+static void deliver_some(lake *l, object_row *objects, size_t count, name_table *failed,
+                         error *err) {
     qsort(objects, count, sizeof *objects, by_location);
-    bool ok = true;
-    for (size_t start = 0, end = 0; ok && start < count; start = end) {
-        while (end < count && strcmp(objects[end].location, objects[start].location) == 0)
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        const char *location = objects[start].location;
+        while (end < count && strcmp(objects[end].location, location) == 0)
             end++;
-        ok = put(l, objects + start, end - start, err) &&
-             forget(l, objects + start, end - start, err);
+        if (names_find(failed, span_of(location)) == NAME_MISSING &&
+            !(put(l, objects + start, end - start, err) &&
+              forget(l, objects + start, end - start, err)))
+            names_add(failed, span_of(location));
     }
-    return ok;
 }
 
 bool objects_deliver(lake *l, int64_t stream_id, error *err) {
     char *name = text_format("stream %" PRId64, stream_id);
     file turn = {0};
+    name_table failed = {0};
     bool ok = lock_take(l, LOCK_DELIVERING, name, true, &turn, err);
+    int64_t after = 0;
     for (size_t count = OBJECTS_AT_ONCE; ok && count == OBJECTS_AT_ONCE;) {
         arena text = {0};
         object_row *objects;
-        ok =
-            catalog_objects(l->catalog, stream_id, OBJECTS_AT_ONCE, &text, &objects, &count, err) &&
-            (!count || deliver_some(l, objects, count, err));
+        ok = catalog_objects(l->catalog, stream_id, after, &text, &objects, &count, err);
+        if (ok && count) {
+            after = objects[count - 1].id;
+            deliver_some(l, objects, count, &failed, err);
+        }
         free(objects);
         arena_free(&text);
     }
+    ok = ok && !failed.count;
+    names_free(&failed);
     file_close(&turn);
     free(name);
     return ok;
