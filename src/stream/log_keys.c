@@ -96,11 +96,11 @@ static uint32_t key_crc(const log_key *key) {
  * its segment is still there. */
 static bool load(key_file *kf, const file *f, key_table *t, error *err) {
     log_key keys[512];
-    size_t got = sizeof keys;
-    for (size_t start = 0; got == sizeof keys; start += COUNT(keys)) {
+    for (size_t start = 0, count = 1, got; count; start += count) {
         if (!file_read_some(f, keys, sizeof keys, start * sizeof *keys, &got, err))
             return false;
-        for (size_t i = 0; i < got / sizeof *keys; i++) {
+        count = got / sizeof *keys;
+        for (size_t i = 0; i < count; i++) {
             if (keys[i].link == key_crc(&keys[i]) && keys[i].position < kf->saved_to) {
                 keys_expire(t, keys[i].arrival);
                 keys_add(t, keys[i]);
