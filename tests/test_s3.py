@@ -8,6 +8,7 @@ import random
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pyarrow.parquet as pq
 import pytest
@@ -294,6 +295,9 @@ def test_settings_come_from_a_profile_and_from_weir_yaml(weir, bucket, minio):
     keys = f"[work]\naws_access_key_id = {KEY_ID}\naws_secret_access_key = {SECRET}\n"
     weir.env["AWS_SHARED_CREDENTIALS_FILE"] = str(weir.write("credentials", keys))
     weir.env["AWS_PROFILE"] = "work"
+    del weir.env["AWS_ENDPOINT_URL_S3"]
+    weir.env["AWS_ENDPOINT_URL"] = minio.url
+    assert converted_ids(weir, source) == [1]
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         nowhere = f"127.0.0.1:{closed.getsockname()[1]}"
@@ -302,6 +306,47 @@ def test_settings_come_from_a_profile_and_from_weir_yaml(weir, bucket, minio):
         weir.write("weir.yaml", f"stores:\n {bucket.url}/team: {{endpoint: '{minio.url}'}}")
         assert converted_ids(weir, source) == [1]
         assert rows(weir, f"FROM '{source}'") == [(1,)]
+
+
+def test_the_metadata_service_is_left_alone_when_disabled(weir, bucket):
+    del weir.env["AWS_ACCESS_KEY_ID"]
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        address = f"http://127.0.0.1:{service.getsockname()[1]}"
+        weir.env["AWS_EC2_METADATA_SERVICE_ENDPOINT"] = address
+        assert "no AWS credentials" in weir("schema", f"{bucket.url}/", status=1).err
+        service.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            service.accept()
+
+
+def test_a_busy_store_gets_the_same_bytes_again(weir, bucket):
+    uploads = []
+
+    class Busy(BaseHTTPRequestHandler):
+        def answer(self, status, body):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Connection", "close")
+            self.end_headers()
+            self.wfile.write(body)
+
+        def do_GET(self):
+            self.answer(200, b"<ListBucketResult></ListBucketResult>")
+
+        def do_PUT(self):
+            uploads.append((self.path, self.rfile.read(int(self.headers["Content-Length"]))))
+            self.answer(503 if len(uploads) < 3 else 200, b"")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Busy) as busy, ThreadPoolExecutor(1) as pool:
+        pool.submit(busy.serve_forever, 0.01)
+        weir.env["AWS_ENDPOINT_URL_S3"] = f"http://127.0.0.1:{busy.server_port}"
+        del weir.env["AWS_MAX_ATTEMPTS"]
+        try:
+            weir("convert", "-", "-o", "s3://busy/k=1.parquet", stdin=lines([1]))
+        finally:
+            busy.shutdown()
+    assert uploads == [("/busy/k%3D1.parquet", uploads[0][1])] * 3
+    assert pq.read_table(io.BytesIO(uploads[0][1]))["id"].to_pylist() == [1]
 
 
 def test_tls_checks_the_certificate(weir, tmp_path_factory):

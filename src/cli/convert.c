@@ -88,8 +88,8 @@ const command command_convert = {
     .usage = "INPUT... -o OUT",
     .summary = "Turn JSON files into Parquet files",
     .description =
-        "Turns JSON records into Parquet, and keeps no state. INPUT is a file, a folder, a glob "
-        "or - for standard input: plain, gzip or zstd.\n"
+        "Turns JSON records into Parquet, and keeps no state. INPUT is a file, a folder or a glob, "
+        "local or s3://, or - for standard input: plain, gzip or zstd.\n"
         "The output appears whole or not at all. Values that fit no column go to the column "
         "_extra. Records that are not JSON objects go to OUT.rejects.jsonl, and make the exit "
         "status 3.",

@@ -172,10 +172,11 @@ const command command_query = {
     .name = "query",
     .usage = "[SQL]",
     .summary = "Run SQL on tables and files",
-    .description = "Runs DuckDB's SQL on the lake's tables and on local files. Only the files of "
-                   "partitions that can match are read, and no statement changes a table.\n"
-                   "Without SQL it reads statements from standard input, at a prompt if that is a "
-                   "terminal.",
+    .description =
+        "Runs DuckDB's SQL on the lake's tables and on files, local or s3://. Only the files of "
+        "partitions that can match are read, and no statement changes a table.\n"
+        "Without SQL it reads statements from standard input, at a prompt if that is a "
+        "terminal.",
     .examples =
         {
             {"Count by a partition key",

@@ -1,4 +1,4 @@
-/* session.h: SQL over a lake's tables and local files. Each statement reads a fresh snapshot of the
+/* session.h: SQL over a lake's tables and on files. Each statement reads a fresh snapshot of the
  * tables that it names, and holds it only until it ends. No statement changes the lake. */
 #pragma once
 

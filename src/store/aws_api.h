@@ -47,7 +47,6 @@
     X(string_new_from_c_str)                                                                       \
     X(string_destroy)                                                                              \
     X(retry_strategy_new_exponential_backoff)                                                      \
-    X(retry_strategy_new_no_retry)                                                                 \
     X(retry_strategy_release)                                                                      \
     X(s3_init_default_signing_config)                                                              \
     X(s3_client_new)                                                                               \

@@ -101,7 +101,8 @@ static bool add_matches(listing *l, const char *folder, const char *pattern, err
 static bool add_objects(listing *l, const char *argument, error *err) {
     input_list found;
     bool ok = objects_match(argument, &found, err);
-    for (input *in = found.items; ok && in && in < found.items + found.count; in++) {
+    for (size_t i = 0; ok && i < found.count; i++) {
+        input *in = &found.items[i];
         size_t count = l->seen.count;
         if (in->etag ? names_add(&l->seen, span_of(in->path)) == count
                      : is_new(l, &(struct stat){.st_dev = in->device, .st_ino = in->inode})) {

@@ -175,12 +175,11 @@ void s3_endpoint_free(s3_endpoint *e) {
 }
 
 static struct aws_retry_strategy *new_retry_strategy(void) {
-    if (runtime.attempts == 1)
-        return aws.retry_strategy_new_no_retry(aws.allocator, &(struct aws_no_retry_options){0});
+    /* To the library, no retries means its default. */
     return aws.retry_strategy_new_exponential_backoff(
         aws.allocator,
         &(struct aws_exponential_backoff_retry_options){.el_group = runtime.loops,
-                                                        .max_retries = runtime.attempts - 1,
+                                                        .max_retries = MAX(runtime.attempts - 1, 1),
                                                         .backoff_scale_factor_ms = FIRST_BACKOFF_MS,
                                                         .max_backoff_secs = MAX_BACKOFF_SECONDS});
 }
