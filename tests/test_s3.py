@@ -224,6 +224,11 @@ def test_a_load_outlasts_an_outage(weir, bucket, minio):
     assert "The load is committed" in weir("load", "t", "-", stdin=lines([2])).err
     result = weir("status", "--check", status=1)
     assert "cannot be delivered" in result.out + result.err
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        env = {"AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+        assert rows(weir, "SELECT 1", env=env) == [(1,)]
+        with silent.accept()[0] as connection:
+            assert connection.recv(4) == b"HEAD"
     minio.start()
     assert stored_ids(bucket) == [1]
     assert rows(weir, "SELECT id FROM t ORDER BY id") == [(1,), (2,)]

@@ -12,7 +12,7 @@
 #include "store/s3_access.h"
 #include "store/s3_xml.h"
 
-enum { MAX_KEY_BYTES = 1024, TICK_NANOSECONDS = 100 * 1000 * 1000, TICKS_TO_CANCEL = 20 };
+enum { MAX_KEY_BYTES = 1024, TICKS_PER_SECOND = 10, SECONDS_TO_CANCEL = 2 };
 
 static const struct {
     const char *method, *name, *verb;
@@ -253,7 +253,7 @@ s3_call *s3_start(const s3_request *request) {
 static bool finishes_within_a_tick(s3_call *call) {
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_nsec += TICK_NANOSECONDS;
+    until.tv_nsec += 1000000000 / TICKS_PER_SECOND;
     until.tv_sec += until.tv_nsec / 1000000000;
     until.tv_nsec %= 1000000000;
     pthread_mutex_lock(&call->lock);
@@ -262,6 +262,13 @@ static bool finishes_within_a_tick(s3_call *call) {
     bool is_finished = call->is_finished;
     pthread_mutex_unlock(&call->lock);
     return is_finished;
+}
+
+bool s3_ends_within(s3_call *call, int seconds) {
+    for (int tick = 0; tick < seconds * TICKS_PER_SECOND; tick++)
+        if (finishes_within_a_tick(call))
+            return true;
+    return false;
 }
 
 static bool check_trust(const s3_call *call, error *err) {
@@ -281,9 +288,8 @@ const s3_reply *s3_wait(s3_call *call, error *err) {
             continue;
         /* An upload in parts needs a moment to tell S3 to drop them. */
         aws.s3_meta_request_cancel(call->request);
-        for (int i = 0; call->operation == S3_PUT && i < TICKS_TO_CANCEL; i++)
-            if (finishes_within_a_tick(call))
-                break;
+        if (call->operation == S3_PUT)
+            s3_ends_within(call, SECONDS_TO_CANCEL);
         return NULL;
     }
     if (!call->failure.code)

@@ -34,5 +34,8 @@ s3_call *s3_start(const s3_request *request);
  * before it, so that the cleaning up after it can still be done. */
 MUST_USE const s3_reply *s3_wait(s3_call *call, error *err);
 
+/* Whether it ends, well or not, within about that time. */
+bool s3_ends_within(s3_call *call, int seconds);
+
 /* Cancels it if it is still running. */
 void s3_release(s3_call *call);

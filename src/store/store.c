@@ -5,7 +5,10 @@
 #include "store/buckets.h"
 #include "store/disk.h"
 #include "store/local_bucket.h"
+#include "store/s3_call.h"
 #include "store/s3_store.h"
+
+enum { PROMPT_SECONDS = 2 };
 
 /* realpath, for a path whose last parts may not exist yet. */
 static char *resolve_folder(const char *path, error *err) {
@@ -72,4 +75,16 @@ store *store_open(const char *location) {
     store *s = folder ? local_bucket_open(folder, location) : s3_store_open(location);
     free(folder);
     return s;
+}
+
+bool store_is_prompt(const char *location) {
+    char *url = store_readable_path(location, "_weir");
+    bool is_prompt = !is_s3_url(url);
+    if (!is_prompt) {
+        s3_call *call = s3_start(&(s3_request){.operation = S3_HEAD, .url = url});
+        is_prompt = s3_ends_within(call, PROMPT_SECONDS);
+        s3_release(call);
+    }
+    free(url);
+    return is_prompt;
 }

@@ -35,3 +35,6 @@ MUST_USE char *store_resolve(const char *location, error *err);
 
 /* `location` is resolved. Nothing is touched until the first call. */
 store *store_open(const char *location);
+
+/* False for a real bucket that keeps a request waiting for seconds, as it would the next ones. */
+bool store_is_prompt(const char *location);

@@ -103,12 +103,17 @@ static bool deliver(lake *l, const table_def *t, bool wait, error *err) {
     store *s = store_open(location);
     file turn = {0};
     bool ok = lock_take(l, LOCK_DELIVERING, t->name.text, wait, &turn, err);
+    bool may_go_on = wait;
     int64_t after = 0;
     for (size_t count = RUNS_AT_ONCE; ok && count == RUNS_AT_ONCE;) {
         outbox_run *runs;
         ok = catalog_runs(l->catalog, t->id, after, &runs, &count, err);
         for (size_t i = 0; ok && i < count; i++) {
-            ok = (runs[i].delivered || deliver_run(l, t, s, &runs[i], err)) &&
+            /* A store that hangs must not hold up a command that only passes by. */
+            if (!runs[i].delivered && !may_go_on)
+                ok = may_go_on =
+                    store_is_prompt(location) || fail(err, ERR_IO, "%s does not answer", location);
+            ok = ok && (runs[i].delivered || deliver_run(l, t, s, &runs[i], err)) &&
                  release_run(l, t, &runs[i], err);
             after = runs[i].committed;
         }
