@@ -41,8 +41,7 @@ struct s3_call {
     bool is_finished;
 };
 
-static void call_free(void *context) {
-    s3_call *call = context;
+static void call_free(s3_call *call) {
     pthread_mutex_destroy(&call->lock);
     pthread_cond_destroy(&call->finished);
     s3_endpoint_free(&call->endpoint);
@@ -50,6 +49,13 @@ static void call_free(void *context) {
     free(call->reply.etag);
     free(call->url);
     free(call);
+}
+
+/* It may also come while a request fails to start, when the call is still needed. */
+static void on_shutdown(void *context) {
+    s3_call *call = context;
+    if (call->request)
+        call_free(call);
 }
 
 /* NULL if it is not there. The caller frees it. */
@@ -200,7 +206,7 @@ static bool submit(s3_call *call, const s3_request *r, struct aws_http_message *
         .headers_callback = on_headers,
         .body_callback = on_body,
         .finish_callback = on_finish,
-        .shutdown_callback = call_free,
+        .shutdown_callback = on_shutdown,
     };
     if (aws.uri_init_parse(&endpoint, aws.allocator, &origin_cursor) == 0) {
         call->request = aws.s3_client_make_meta_request(call->client->aws, &options);
