@@ -204,3 +204,12 @@ def test_widening_and_overwriting_in_one_load(weir):
     load(weir, lines([3], p="b", v=0.5), "--overwrite")
     assert [repr(row["v"]) for row in stored_rows(weir)] == ["1.0", "0.5"]
     assert loaded_ids(weir) == [1, 3]
+
+
+def test_a_key_named_extra_gets_a_column_of_its_own(weir):
+    load(weir, lines([1], _extra=5))
+    load(weir, lines([2], _extra="five"))
+    assert stored_rows(weir) == [
+        {"id": 1, "_extra_2": 5, "_extra": None},
+        {"id": 2, "_extra_2": None, "_extra": '{"_extra":"five"}'},
+    ]
