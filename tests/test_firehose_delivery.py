@@ -486,6 +486,14 @@ def test_parquet_compression(d: Delivery, name: str | None) -> None:
     assert chunk.compression == (name or "SNAPPY")
 
 
+def test_a_stream_cannot_feed_a_table_that_could_not_read_its_files(d: Delivery) -> None:
+    d.create_table({"id": "int", "s": "struct<a:string>"}, folder="elsewhere")
+    fed = d.table_input({"id": "int", "s": "struct<a:int>"}) | {"Name": "fed"}
+    d.glue.create_table(DatabaseName=d.name, TableInput=fed)
+    with pytest.raises(d.firehose.exceptions.InvalidArgumentException, match="column s of"):
+        d.create(serde=OPENX)
+
+
 def test_dropped_keys_are_kept_once_the_table_declares_extra(d: Delivery) -> None:
     d.create_table({"id": "int"})
     d.create(serde=OPENX)

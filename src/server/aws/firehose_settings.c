@@ -6,6 +6,8 @@
 #include "stream/firehose/config.h"
 #include "stream/firehose/config_shapes.h"
 #include "stream/firehose/key_rules.h"
+#include "stream/firehose/object_key.h"
+#include "table/feeding.h"
 #include "json/path.h"
 
 bool firehose_refuse(aws_call *call) {
@@ -23,13 +25,35 @@ static const field *find_binary(const field *f) {
     return found;
 }
 
-static bool check_table(lake *l, const table_name *name, error *err) {
+/* Fields that only one of the two has do no harm: files are read by name. */
+static bool types_agree(const field *a, const field *b) {
+    bool agree = a->kind == b->kind && a->precision == b->precision && a->scale == b->scale;
+    for (size_t i = 0; agree && i < a->child_count; i++) {
+        const field *other = field_find(b, a->children[i].name);
+        agree = !other || types_agree(&a->children[i], other);
+    }
+    return agree;
+}
+
+static bool check_table(lake *l, const firehose_config *c, error *err) {
     table_def table = {0};
-    bool ok = catalog_get_table(l->catalog, name, &table, err);
-    for (size_t i = 0; ok && i < table.schema.child_count; i++)
-        if (find_binary(&table.schema.children[i]))
+    feeding fed = {0};
+    char *start = object_location_start(&c->destination);
+    bool ok =
+        catalog_get_table(l->catalog, &c->table, &table, err) && feeding_find(l, start, &fed, err);
+    for (size_t i = 0; ok && i < table.schema.child_count; i++) {
+        const field *column = &table.schema.children[i];
+        const field *read_as = field_find(&fed.table.file_schema, column->name);
+        if (find_binary(column))
             ok = fail(err, ERR_USAGE, "Firehose cannot convert to the binary in column %s of %s",
-                      table.schema.children[i].name, name->text);
+                      column->name, c->table.text);
+        else if (read_as && !types_agree(column, read_as))
+            ok = fail(err, ERR_USAGE,
+                      "column %s of %s has another type in %s, whose location the stream writes to",
+                      column->name, c->table.text, fed.table.name.text);
+    }
+    free(start);
+    feeding_free(&fed);
     table_def_free(&table);
     return ok || wrap(err, "SchemaConfiguration");
 }
@@ -68,7 +92,7 @@ bool firehose_settings_apply(aws_call *call, json_t *description, stream_def *s)
     error *err = &call->err;
     bool ok = firehose_config_read(description, &c, err) && check_places(&c.destination, err) &&
               (!c.has_backup || check_places(&c.backup, err)) &&
-              (!c.converts || check_table(call->lake, &c.table, err)) &&
+              (!c.converts || check_table(call->lake, &c, err)) &&
               (!c.key_query || check_query(&c, err));
     if (ok) {
         free(s->firehose);
