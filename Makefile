@@ -18,10 +18,10 @@ define compile
 endef
 unit-tests = ctest --test-dir $1 --parallel $$(nproc) --output-on-failure --no-tests=error
 
-# $(call test-build,FOLDER,CMAKE OPTIONS,PYTEST OPTIONS)
+# $(call test-build,FOLDER,CMAKE OPTIONS,PYTEST OPTIONS,CTEST OPTIONS)
 define test-build
 $(call compile,$1,$2,weir unit-tests)
-$(call unit-tests,$1)
+$(call unit-tests,$1) $4
 WEIR="$(CURDIR)/$1/weir" $(PYTHON) -m pytest --numprocesses=logical $3 $(ARGS)
 endef
 
@@ -50,7 +50,7 @@ sanitize: env-build env-test cdk
 
 tsan: export TSAN_OPTIONS = suppressions="$(CURDIR)/tests/tsan.supp"
 tsan: env-build env-test cdk
-	$(call test-build,build-tsan,-DWEIR_SANITIZE=thread,$(THREADED_TESTS))
+	$(call test-build,build-tsan,-DWEIR_SANITIZE=thread,$(THREADED_TESTS),-R "hub|log|lake")
 
 fuzz: env-build env-fuzz
 	$(call compile,build-fuzz,--toolchain cmake/libfuzzer.cmake,fuzzers)
