@@ -535,7 +535,7 @@ def test_a_missing_table_fails_the_records_until_it_is_back(d: Delivery) -> None
     ids=["split", "gzip", "log-messages"],
 )
 def test_a_replay_lands_just_what_had_not(d: Delivery, processors: tuple, wrap: Callable) -> None:
-    d.create_table({"v": "int"}, folder="elsewhere")  # One with files cannot change a type.
+    d.create_table({"v": "int"}, folder="elsewhere")
     d.create(*processors, serde=OPENX)
     d.deliver([wrap(['{"v": 1}', '{"v": 1099511627776}', '{"v": 3}', '{"v": oops {"v": 4}}'])])
     assert [error["rawData"] for error in d.errors()] == [
@@ -549,6 +549,35 @@ def test_a_replay_lands_just_what_had_not(d: Delivery, processors: tuple, wrap: 
     assert sorted(row["v"] for row in d.rows()) == [1, 3, 2**40]
     assert len(d.errors()) == 2
     assert d.ledger() == {"records": 4, "replayed": 2, "landed": 3, "rejected": 3}
+
+
+def test_a_fed_table_is_widened_and_its_rejects_replayed(d: Delivery) -> None:
+    d.create_table({"v": "int", "s": "struct<f:float>"})
+    d.create(serde=OPENX)
+    d.deliver(['{"v": 1, "s": {"f": 0.5}}', '{"v": 1099511627776, "s": {"f": 0.1}}'])
+    wider = d.table_input({"v": "bigint", "s": "struct<f:double>"})
+    d.glue.update_table(DatabaseName=d.name, TableInput=wider)
+    d.replay(status=0)
+    rows = d.server.weir("query", f'SELECT v, s.f FROM "{d.name}".t ORDER BY v', "--format", "csv")
+    assert rows.stdout.split() == [b"v,f", b"1,0.5", b"1099511627776,0.1"]
+
+
+def test_a_table_that_a_stream_feeds_cannot_move(d: Delivery) -> None:
+    d.create_table({"v": "int"})
+    d.create(serde=OPENX)
+    moved = d.table_input({"v": "int"}, folder="elsewhere")
+    with pytest.raises(d.glue.exceptions.InvalidInputException, match="writes there"):
+        d.glue.update_table(DatabaseName=d.name, TableInput=moved)
+
+
+def test_files_that_a_later_table_cannot_read_stay_out_of_it(d: Delivery) -> None:
+    d.create_table({"a": "string"}, folder="elsewhere")
+    d.create(serde=OPENX)
+    d.glue.create_table(DatabaseName=d.name, TableInput=d.table_input({"a": "int"}) | {"Name": "u"})
+    d.deliver(['{"a": "x"}'])
+    assert d.rows() == [{"a": "x"}]
+    rows = d.server.weir("query", f'FROM "{d.name}".u', "--format", "csv")
+    assert rows.stdout.split() == [b"a,_extra"]
 
 
 # Feeding a table

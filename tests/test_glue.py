@@ -219,7 +219,7 @@ def test_a_table_with_files_can_only_gain_columns(lake: Lake) -> None:
     lake.stream("t", "t/")
     lake.deliver("t", {"n": 1, "s": {"a": 2, "b": 3}, "late": "lost"})
     for settings, words in [
-        ({"schema": "n bigint; s struct<a:int>"}, "n cannot change from int to bigint"),
+        ({"schema": "n smallint; s struct<a:int>"}, "n cannot change from int to smallint"),
         ({"schema": "n int; s struct<a:string>"}, "s.a cannot change"),
         ({"schema": "n int"}, "s cannot be removed"),
         ({"keys": "k int"}, "PartitionKeys"),

@@ -45,6 +45,25 @@ void field_rename(field *f, const char *name) {
     }
 }
 
+bool type_reads_as(const field *written, const field *read) {
+    if (written->kind >= TYPE_TINYINT && written->kind <= TYPE_BIGINT)
+        return read->kind >= written->kind && read->kind <= TYPE_BIGINT;
+    return (written->kind == TYPE_FLOAT && read->kind == TYPE_DOUBLE) ||
+           (written->kind == read->kind && written->precision == read->precision &&
+            written->scale == read->scale);
+}
+
+bool field_reads_as(const field *written, const field *read) {
+    size_t shared = 0;
+    for (size_t i = 0; i < written->child_count; i++) {
+        const field *other = field_find(read, written->children[i].name);
+        if (other && !field_reads_as(&written->children[i], other))
+            return false;
+        shared += other != NULL;
+    }
+    return type_reads_as(written, read) && (shared || !type_is_nested(written->kind));
+}
+
 field field_copy(const field *f) {
     field copy = *f;
     copy.name = text_copy(f->name);

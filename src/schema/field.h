@@ -73,6 +73,13 @@ field *field_find(const field *parent, const char *name);
 /* Changes the name, and keeps the key. */
 void field_rename(field *f, const char *name);
 
+/* Whether every reader takes files of one type for the other: it is the same, or a wider integer or
+ * float. Only the types themselves count, not their children. */
+bool type_reads_as(const field *written, const field *read);
+
+/* The same at every depth. Fields are matched by name, and a struct needs one in common. */
+bool field_reads_as(const field *written, const field *read);
+
 field field_copy(const field *f);
 void field_free(field *f);
 

@@ -25,16 +25,6 @@ static const field *find_binary(const field *f) {
     return found;
 }
 
-/* Fields that only one of the two has do no harm: files are read by name. */
-static bool types_agree(const field *a, const field *b) {
-    bool agree = a->kind == b->kind && a->precision == b->precision && a->scale == b->scale;
-    for (size_t i = 0; agree && i < a->child_count; i++) {
-        const field *other = field_find(b, a->children[i].name);
-        agree = !other || types_agree(&a->children[i], other);
-    }
-    return agree;
-}
-
 static bool check_table(lake *l, const firehose_config *c, error *err) {
     table_def table = {0};
     feeding fed = {0};
@@ -47,7 +37,7 @@ static bool check_table(lake *l, const firehose_config *c, error *err) {
         if (find_binary(column))
             ok = fail(err, ERR_USAGE, "Firehose cannot convert to the binary in column %s of %s",
                       column->name, c->table.text);
-        else if (read_as && !types_agree(column, read_as))
+        else if (read_as && !field_reads_as(column, read_as))
             ok = fail(err, ERR_USAGE,
                       "column %s of %s has another type in %s, whose location the stream writes to",
                       column->name, c->table.text, fed.table.name.text);

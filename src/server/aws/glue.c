@@ -7,6 +7,7 @@
 #include "catalog/files.h"
 #include "server/aws/api.h"
 #include "server/aws/glue_table.h"
+#include "stream/seal.h"
 #include "table/location.h"
 #include "table/snapshot.h"
 
@@ -227,6 +228,26 @@ static void forget_shown_path(const lake *l, const table_def *stored, json_t *in
     free(shown);
 }
 
+/* What a stream has acknowledged is in the table already, and would be left behind by a move. */
+static bool check_not_moved_from_streams(aws_call *call, const table_def *stored,
+                                         const table_def *wanted) {
+    if (!stored->glue || strcmp(stored->location, wanted->location) == 0)
+        return true;
+    stream_def *streams = NULL;
+    size_t count = 0;
+    bool ok = catalog_list_streams(call->lake->catalog, &streams, &count, &call->err);
+    for (size_t i = 0; ok && i < count; i++) {
+        bool feeds;
+        table_name fed;
+        ok = stream_fed_table(call->lake, &streams[i], &feeds, &fed, &call->err) &&
+             (!feeds || strcmp(fed.text, stored->name.text) != 0 ||
+              fail(&call->err, ERR_USAGE, "Location cannot change while the stream %s writes there",
+                   streams[i].name));
+    }
+    stream_defs_free(streams, count);
+    return ok;
+}
+
 static bool update_table(aws_call *call) {
     catalog *c = call->lake->catalog;
     error *err = &call->err;
@@ -239,6 +260,7 @@ static bool update_table(aws_call *call) {
         forget_shown_path(call->lake, &stored, input);
     ok = ok && glue_table_read(stored.name.database, input, &wanted, err) &&
          catalog_has_files_after(c, stored.id, 0, &has_files, err) &&
+         (has_files || check_not_moved_from_streams(call, &stored, &wanted)) &&
          glue_table_change(&stored, &wanted, has_files, err) && check_location(call, &stored) &&
          catalog_redefine_table(c, &stored, err);
     table_def_free(&stored);

@@ -184,11 +184,12 @@ static bool has_same_type(const field *a, const field *b) {
     return a->kind == b->kind && a->precision == b->precision && a->scale == b->scale;
 }
 
-/* Whether `wanted` has all of `has`, with the same types, at every depth. */
-static bool check_only_grows(const field *has, const field *wanted, const char *path, error *err) {
+/* Whether `wanted` has all of `has`, with the same or wider types, at every depth. */
+static bool check_only_grows(const field *has, const field *wanted, bool may_widen,
+                             const char *path, error *err) {
     if (!wanted)
         return fail(err, ERR_USAGE, "%s cannot be removed", path);
-    if (!has_same_type(has, wanted)) {
+    if (!(may_widen ? type_reads_as : has_same_type)(has, wanted)) {
         char *from = hive_type(has), *to = hive_type(wanted);
         fail(err, ERR_USAGE, "%s cannot change from %.300s to %.300s", path, from, to);
         free(from);
@@ -201,7 +202,7 @@ static bool check_only_grows(const field *has, const field *wanted, const char *
         if (child->id == EXTRA_FIELD_ID)
             continue;
         char *inner = text_format("%s%s%s", path, *path ? "." : "", child->name);
-        ok = check_only_grows(child, field_find(wanted, child->name), inner, err);
+        ok = check_only_grows(child, field_find(wanted, child->name), may_widen, inner, err);
         free(inner);
     }
     return ok;
@@ -223,7 +224,7 @@ static bool check_files_fit(const table_def *stored, const table_def *wanted, er
         return fail(err, ERR_USAGE, "Location cannot change");
     if (!has_same_keys(&stored->partition_keys, &wanted->partition_keys))
         return fail(err, ERR_USAGE, "PartitionKeys cannot change");
-    return check_only_grows(&stored->file_schema, &wanted->schema, "", err);
+    return check_only_grows(&stored->file_schema, &wanted->schema, stored->glue, "", err);
 }
 
 /* Gives each field the id of its namesake, or none. */
@@ -280,7 +281,7 @@ static bool grow_own_table(table_def *t, const field *columns, error *err) {
 
 bool glue_table_change(table_def *stored, const table_def *wanted, bool has_files, error *err) {
     if ((has_files || !stored->glue) && !check_files_fit(stored, wanted, err))
-        return wrap(err, "the table %s %s, so it can only gain columns", stored->name.text,
+        return wrap(err, "the table %s %s, so its columns can only grow", stored->name.text,
                     has_files ? "has files" : "was not made through Glue");
     if (!stored->glue)
         return grow_own_table(stored, &wanted->schema, err);

@@ -142,7 +142,10 @@ static void add_loose(staged_range *out, const staged_file *f, const firehose_de
 static bool give_to_table(const staging_job *job, staged_file *f, const char *key) {
     char *address = text_format("s3://%s/%s", job->config.destination.bucket, key);
     object_place place;
-    bool fits = job->fed.table.id && feeding_place(&job->fed, address, &place);
+    /* Either table may have changed since the stream was checked against them. */
+    bool fits = job->fed.table.id &&
+                field_reads_as(&job->out->converted.file_schema, &job->fed.table.file_schema) &&
+                feeding_place(&job->fed, address, &place);
     free(address);
     if (job->fed.table.id && (!fits || place.is_out_of_range))
         job->out->added.out_of_range += f->rows;
