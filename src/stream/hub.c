@@ -1,4 +1,6 @@
 /* hub.c: the list of streams, and their logs. */
+#include <malloc.h>
+
 #include "base/memory.h"
 #include "stream/hub_state.h"
 #include "stream/native.h"
@@ -174,6 +176,9 @@ static bool tick(void *context) {
 hub *hub_open(const hub_options *options, error *err) {
     convert_options limits = {.threads = options->threads, .memory = options->memory};
     convert_options_settle(&limits);
+    /* Requests and row groups come and go by the megabyte: keep their pages for the next ones. */
+    mallopt(M_MMAP_THRESHOLD, 16 * MIB);
+    mallopt(M_TRIM_THRESHOLD, (int)MIN(limits.memory / 16, 64 * MIB));
     size_t share = limits.memory / SHARES_OF_MEMORY;
     hub *h = NEW(hub);
     *h = (hub){

@@ -7,7 +7,7 @@
 #include "stream/hub_state.h"
 #include "table/locks.h"
 
-enum { TRIES_AFTER_CONFLICT = 8 };
+enum { TRIES_AFTER_CONFLICT = 8, TRIM_SECONDS = 1 };
 
 void hub_take_turn(hub *h) {
     pthread_mutex_lock(&h->queue);
@@ -132,6 +132,15 @@ static void store_problem(hub *h, hub_stream *s) {
     }
 }
 
+/* Each seal's threads may get other arenas, and all would keep what they had. But a busy stream
+ * would fault its pages in again for every seal, so it is not done each time. */
+static void trim_memory(hub *h) {
+    if (clock_seconds() < h->trimmed + TRIM_SECONDS)
+        return;
+    malloc_trim(0);
+    h->trimmed = clock_seconds();
+}
+
 /* Seals about one buffer. */
 static bool seal_once(hub *h, hub_stream *s, attempt *a, error *err) {
     bool ok;
@@ -140,8 +149,7 @@ static bool seal_once(hub *h, hub_stream *s, attempt *a, error *err) {
         ok = try_seal(h, s, a, err);
     while (!ok && err->code == ERR_CONFLICT && !a->is_postponed && ++tries < TRIES_AFTER_CONFLICT);
     courier_wake(h->courier);
-    /* Each seal's threads may get other arenas, and all would keep what they had. */
-    malloc_trim(0);
+    trim_memory(h);
     if (!ok && err->code != ERR_INTERRUPTED) {
         wrap(err, "cannot seal stream %s", s->name);
         err->code = err->code == ERR_CORRUPT ? ERR_CORRUPT : ERR_IO;

@@ -43,6 +43,7 @@ struct hub {
     pthread_cond_t turn_passed;
     uint64_t next_ticket, serving;
     lake sealing_lake;
+    double trimmed; /* when free memory last went back to the system */
     seal_tools tools;
 
     pthread_mutex_t defining; /* so that making a stream does not wait for a seal */
