@@ -6,9 +6,12 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/random.h"
+#include "base/uncached.h"
 
 #define SEGMENT_BYTES (64 * MIB)
-enum { BUSY_MB_PER_SECOND = 20 };
+
+/* Smaller writes stay in the system's cache, where they cost little and queries find them. */
+#define UNCACHED_BYTES (128 * KIB)
 
 /* Sealing is what frees a log's space, and it needs some to do so. */
 #define MAX_RESERVE_BYTES (512 * MIB)
@@ -125,26 +128,15 @@ static bool has_room(const log_writer *w, uint64_t bytes, error *err) {
            fail(err, ERR_IO, "the disk is nearly full");
 }
 
-static write_outcome write_frames(const segment *s, const span *frames, size_t count, error *err) {
-    if (file_write_parts(&s->file, frames, count, segment_offset(s, s->end), err))
+static write_outcome write_frames(const segment *s, const span *frames, size_t count, uint64_t bytes, error *err) {
+    uint64_t offset = segment_offset(s, s->end);
+    if ((bytes < UNCACHED_BYTES ? file_write_parts : uncached_write)(&s->file, frames, count, offset, err))
         return file_sync_data(&s->file, err) ? WRITE_DONE : WRITE_FAILED;
     bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
     if (!is_full || !cut_at(s, s->end, err))
         return WRITE_FAILED;
     fail(err, ERR_IO, "the disk is full");
     return WRITE_REFUSED;
-}
-
-/* A log that grows slowly stays in the cache, where it costs little and queries find it. */
-static void uncache_if_busy(log_writer *w) {
-    const segment *s = &w->last;
-    uint64_t bytes = s->end - w->window_start;
-    if (bytes < CACHE_WINDOW_BYTES)
-        return;
-    if (bytes / BUSY_MB_PER_SECOND > (uint64_t)(w->arrival - w->window_arrival))
-        segment_uncache(s, MAX(w->window_start, s->base), s->end);
-    w->window_start = s->end;
-    w->window_arrival = w->arrival;
 }
 
 write_outcome writer_append(log_writer *w, const span *frames, size_t count, error *err) {
@@ -165,14 +157,13 @@ write_outcome writer_append(log_writer *w, const span *frames, size_t count, err
     }
     char *path = segment_path(w->folder, s->base);
     if (file_open(&s->file, path, O_WRONLY, err))
-        outcome = write_frames(s, frames, count, err);
+        outcome = write_frames(s, frames, count, end - s->end, err);
     else
         outcome = err->code == ERR_NOT_FOUND ? WRITE_FAILED : WRITE_REFUSED;
     if (outcome == WRITE_DONE) {
         segment_mark(s, end);
         s->end = end;
         w->arrival = last->arrival;
-        uncache_if_busy(w);
     }
     file_close(&s->file);
     free(path);

@@ -10,8 +10,6 @@ typedef struct {
     bool has_segment;
     int64_t arrival; /* of the last frame */
     /* Where and when it last judged whether the log is busy. */
-    uint64_t window_start;
-    int64_t window_arrival;
 } log_writer;
 
 /* Checks the frames from `sealed` on, cuts off a torn tail, and gathers the keys. The caller frees

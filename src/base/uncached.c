@@ -1,0 +1,91 @@
+#include "base/uncached.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "base/memory.h"
+#include "base/os.h"
+
+#define PAGE (4 * KIB)
+#define ROOM (2 * MIB)
+
+static pthread_key_t buffer_key;
+
+static void make_buffer_key(void) {
+    pthread_key_create(&buffer_key, free);
+}
+
+/* Each thread keeps its own, since faulting in a new one would cost what it saves. */
+static uint8_t *aligned_buffer(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_buffer_key);
+    if (!pthread_getspecific(buffer_key))
+        pthread_setspecific(buffer_key, allocate_large(ROOM));
+    return pthread_getspecific(buffer_key);
+}
+
+static size_t round_up(size_t len) {
+    return (len + PAGE - 1) / PAGE * PAGE;
+}
+
+static bool write_pages(const file *f, span pages, uint64_t offset, error *err) {
+    int flags = fcntl(f->fd, F_GETFL);
+    bool is_direct = fcntl(f->fd, F_SETFL, flags | O_DIRECT) == 0;
+    bool ok = file_write(f, pages, offset, err);
+    int cause = errno;
+    if (is_direct)
+        fcntl(f->fd, F_SETFL, flags);
+    errno = cause;
+    /* Some disks want larger blocks, and a write that was cut short is no longer aligned. */
+    return ok || (is_direct && cause == EINVAL && file_write(f, pages, offset, err));
+}
+
+bool uncached_write(const file *f, const span *parts, size_t count, uint64_t offset, error *err) {
+    uint8_t *bytes = aligned_buffer();
+    for (size_t used = 0; count;) { /* of parts[0] */
+        size_t start = offset % PAGE, end = start;
+        while (count && end < ROOM) {
+            size_t len = MIN(parts->len - used, ROOM - end);
+            memcpy(bytes + end, parts->ptr + used, len);
+            end += len;
+            used += len;
+            if (used == parts->len) {
+                used = 0;
+                parts++;
+                count--;
+            }
+        }
+        /* The pages at either end are shared with other writes, so they stay in the cache. */
+        size_t first = MIN(round_up(start), end), last = MAX(end / PAGE * PAGE, first);
+        offset -= start;
+        if (!file_write(f, (span){bytes + start, first - start}, offset + start, err) ||
+            !write_pages(f, (span){bytes + first, last - first}, offset + first, err) ||
+            !file_write(f, (span){bytes + last, end - last}, offset + last, err))
+            return false;
+        offset += end;
+    }
+    return true;
+}
+
+bool uncached_open(file *direct, const file *f, error *err) {
+    return file_open(direct, f->path, O_RDONLY | O_DIRECT, err) ||
+           file_open(direct, f->path, O_RDONLY, err);
+}
+
+bool uncached_read(const file *direct, uint8_t *to, size_t len, uint64_t offset, size_t *got,
+                   error *err) {
+    uint8_t *bytes = aligned_buffer();
+    for (*got = 0; *got < len;) {
+        size_t start = (offset + *got) % PAGE, wanted = MIN(start + len - *got, ROOM);
+        ssize_t n = os.pread(direct->fd, bytes, round_up(wanted), (off_t)(offset + *got - start));
+        if (n < 0 && errno == EINTR)
+            continue;
+        if (n < 0)
+            return fail_errno(err, "cannot read %s", direct->path);
+        if ((size_t)n <= start)
+            break;
+        memcpy(to + *got, bytes + start, MIN((size_t)n, wanted) - start);
+        *got += MIN((size_t)n, wanted) - start;
+    }
+    return true;
+}
