@@ -4,7 +4,6 @@
 #include <pthread.h>
 
 #include "base/memory.h"
-#include "base/os.h"
 
 #define PAGE (4 * KIB)
 #define ROOM (2 * MIB)
@@ -22,10 +21,6 @@ static uint8_t *aligned_buffer(void) {
     if (!pthread_getspecific(buffer_key))
         pthread_setspecific(buffer_key, allocate_large(ROOM));
     return pthread_getspecific(buffer_key);
-}
-
-static size_t round_up(size_t len) {
-    return (len + PAGE - 1) / PAGE * PAGE;
 }
 
 static bool write_pages(const file *f, span pages, uint64_t offset, error *err) {
@@ -56,36 +51,13 @@ bool uncached_write(const file *f, const span *parts, size_t count, uint64_t off
             }
         }
         /* The pages at either end are shared with other writes, so they stay in the cache. */
-        size_t first = MIN(round_up(start), end), last = MAX(end / PAGE * PAGE, first);
+        size_t first = MIN(start ? PAGE : 0, end), last = MAX(end / PAGE * PAGE, first);
         offset -= start;
         if (!file_write(f, (span){bytes + start, first - start}, offset + start, err) ||
             !write_pages(f, (span){bytes + first, last - first}, offset + first, err) ||
             !file_write(f, (span){bytes + last, end - last}, offset + last, err))
             return false;
         offset += end;
-    }
-    return true;
-}
-
-bool uncached_open(file *direct, const file *f, error *err) {
-    return file_open(direct, f->path, O_RDONLY | O_DIRECT, err) ||
-           file_open(direct, f->path, O_RDONLY, err);
-}
-
-bool uncached_read(const file *direct, uint8_t *to, size_t len, uint64_t offset, size_t *got,
-                   error *err) {
-    uint8_t *bytes = aligned_buffer();
-    for (*got = 0; *got < len;) {
-        size_t start = (offset + *got) % PAGE, wanted = MIN(start + len - *got, ROOM);
-        ssize_t n = os.pread(direct->fd, bytes, round_up(wanted), (off_t)(offset + *got - start));
-        if (n < 0 && errno == EINTR)
-            continue;
-        if (n < 0)
-            return fail_errno(err, "cannot read %s", direct->path);
-        if ((size_t)n <= start)
-            break;
-        memcpy(to + *got, bytes + start, MIN((size_t)n, wanted) - start);
-        *got += MIN((size_t)n, wanted) - start;
     }
     return true;
 }

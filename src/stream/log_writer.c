@@ -128,9 +128,11 @@ static bool has_room(const log_writer *w, uint64_t bytes, error *err) {
            fail(err, ERR_IO, "the disk is nearly full");
 }
 
-static write_outcome write_frames(const segment *s, const span *frames, size_t count, uint64_t bytes, error *err) {
+static write_outcome write_frames(const segment *s, const span *frames, size_t count,
+                                  uint64_t bytes, error *err) {
     uint64_t offset = segment_offset(s, s->end);
-    if ((bytes < UNCACHED_BYTES ? file_write_parts : uncached_write)(&s->file, frames, count, offset, err))
+    if ((bytes < UNCACHED_BYTES ? file_write_parts : uncached_write)(&s->file, frames, count,
+                                                                     offset, err))
         return file_sync_data(&s->file, err) ? WRITE_DONE : WRITE_FAILED;
     bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
     if (!is_full || !cut_at(s, s->end, err))

@@ -9,7 +9,6 @@ typedef struct {
     segment last; /* closed; its `end` is how far the log is durable */
     bool has_segment;
     int64_t arrival; /* of the last frame */
-    /* Where and when it last judged whether the log is busy. */
 } log_writer;
 
 /* Checks the frames from `sealed` on, cuts off a torn tail, and gathers the keys. The caller frees
