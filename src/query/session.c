@@ -4,8 +4,8 @@
 #include "base/suggest.h"
 #include "query/paths.h"
 #include "query/prune.h"
-#include "query/reread.h"
 #include "query/remote.h"
+#include "query/reread.h"
 #include "query/sql_text.h"
 #include "query/views.h"
 
