@@ -1,20 +1,25 @@
-#include <fnmatch.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "cli/report.h"
 #include "convert/file_source.h"
-#include "job/conversion_options.h"
+#include "job/output_format.h"
 #include "job/publish.h"
 
 typedef struct {
     const char *output;
+    bool flatten;
+    format_settings format;
     conversion_settings conversion;
 } convert_settings;
 
 static const option own_options[] = {
-    {"output", "OUT", "A .parquet file, a folder (ending in /), or - for standard output",
-     option_text, offsetof(convert_settings, output), 'o'},
+    {"output", "OUT", "A file, a folder (ending in /), or - for standard output", option_text,
+     offsetof(convert_settings, output), 'o'},
+    {"format", "FORMAT",
+     "parquet, csv, excel or jsonl. Default: by a file's name, as in a.csv.gz, or else parquet",
+     option_text, offsetof(convert_settings, format.format), 'f'},
+    {"flatten", NULL,
+     "The fields of structs become columns a_b, as they always do in csv and excel", option_flag,
+     offsetof(convert_settings, flatten)},
     {0},
 };
 
@@ -29,13 +34,6 @@ static bool check_shape(const destination *to, const conversion_settings *settin
     if (needs_folder)
         return fail(err, ERR_USAGE, "%s writes several files, so it needs a folder, as in -o out/",
                     needs_folder);
-    if (!to->path && isatty(STDOUT_FILENO))
-        return fail(err, ERR_USAGE, "Parquet is not for a terminal: redirect it, or use -o FILE");
-    if (to->kind == DESTINATION_FILE && fnmatch("*.parquet", to->name, FNM_CASEFOLD) != 0)
-        return fail(err, ERR_USAGE,
-                    "cannot write %s: convert supports only Parquet, so end a file's name with "
-                    ".parquet, or a folder's with /. `weir query -o` writes .csv and .jsonl",
-                    to->name);
     return true;
 }
 
@@ -72,8 +70,11 @@ static bool run(invocation *call, error *err) {
     bool ok = conversion_open(&settings->conversion, &c, err) &&
               destination_find(settings->output, &to, err) &&
               check_shape(&to, &settings->conversion, err) &&
+              output_format_choose(&settings->format, settings->conversion.compression, &to,
+                                   &c.options, err) &&
               inputs_list(call->arguments, call->argument_count, &inputs, err) &&
               publication_open(&output, &to, settings->conversion.overwrite, &inputs, err);
+    c.options.flattens = ok && (settings->flatten || c.options.format->is_flat);
     progress_attach(&c.options);
     ok = ok && convert_into(&output, &inputs, &c.options, call, err);
     publication_close(&output);
@@ -86,9 +87,10 @@ static bool run(invocation *call, error *err) {
 const command command_convert = {
     .name = "convert",
     .usage = "INPUT... -o OUT",
-    .summary = "Turn JSON files into Parquet files",
+    .summary = "Turn JSON files into Parquet, CSV or JSON Lines",
     .description =
-        "Turns JSON records into Parquet, and keeps no state. INPUT is a file, a folder or a glob, "
+        "Turns JSON records into Parquet, CSV or JSON Lines, and keeps no state. INPUT is a file, "
+        "a folder or a glob, "
         "local or s3://, or - for standard input: plain, gzip or zstd.\n"
         "The output appears whole or not at all. Values that fit no column go to the column "
         "_extra. Records that are not JSON objects go to OUT.rejects.jsonl, and make the exit "
@@ -101,10 +103,12 @@ const command command_convert = {
             {"A declared schema, and a key from inside the record",
              "weir convert 'logs/**/*.gz' -o out/ --schema clicks.schema \\\n"
              "      --partition-by 'user:int=.user.id'"},
+            {"Flat CSV for a warehouse", "weir convert events.json -o events.csv.gz"},
             {"From a pipe, failing on any bad record",
              "cat events.json | weir convert - -o events.parquet --max-rejects 0"},
         },
     .groups = {{own_options, 0},
+               {csv_options, offsetof(convert_settings, format)},
                {schema_options, offsetof(convert_settings, conversion)},
                {writing_options, offsetof(convert_settings, conversion)},
                {resource_options, offsetof(convert_settings, conversion)}},

@@ -1,35 +1,29 @@
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include "base/units.h"
 #include "cli/report.h"
 #include "cli/script.h"
 #include "format/display.h"
-#include "job/conversion_options.h"
+#include "job/output_format.h"
 #include "job/publish.h"
 #include "query/session.h"
 
-typedef enum { AS_TABLE, AS_CSV, AS_EXCEL, AS_JSONL, AS_PARQUET } output_kind;
-static const char *const format_names[] = {"table", "csv", "excel", "jsonl", "parquet"};
-static const format *const formats[] = {NULL, &format_csv, &format_excel, &format_jsonl,
-                                        &format_parquet};
-
 typedef struct {
-    optional_count format; /* an output_kind */
+    format_settings format;
     const char *output;
     conversion_settings conversion;
 } query_settings;
 
 static bool set_format(void *member, const char *text, error *err) {
+    static const char *const names[] = {"table", "csv", "excel", "jsonl", "parquet"};
     size_t index;
-    bool ok = option_choose(text, format_names, COUNT(format_names), &index, err);
-    *(optional_count *)member = (optional_count){ok, index};
-    return ok;
+    return option_choose(text, names, COUNT(names), &index, err) &&
+           option_text(member, names[index], err);
 }
 
 static const option own_options[] = {
     {"format", "FORMAT", "table (default), csv, excel, jsonl or parquet", set_format,
-     offsetof(query_settings, format), 'f'},
+     offsetof(query_settings, format.format), 'f'},
     {"output", "FILE", "Write the result here. Its extension gives the format", option_text,
      offsetof(query_settings, output), 'o'},
     {"overwrite", NULL, "Replace FILE if it exists", option_flag,
@@ -51,51 +45,30 @@ typedef struct {
     convert_result result;
 } output;
 
-static bool choose_format(const query_settings *settings, output *o, error *err) {
-    static const struct {
-        const char *pattern;
-        output_kind kind;
-    } endings[] = {{"*.csv", AS_CSV},
-                   {"*.jsonl", AS_JSONL},
-                   {"*.ndjson", AS_JSONL},
-                   {"*.json", AS_JSONL},
-                   {"*.parquet", AS_PARQUET}};
-    const destination *to = &o->destination;
-    output_kind by_name = to->kind == DESTINATION_FOLDER ? AS_PARQUET : AS_TABLE;
-    for (size_t i = 0; i < COUNT(endings); i++)
-        if (fnmatch(endings[i].pattern, to->name, FNM_CASEFOLD) == 0)
-            by_name = endings[i].kind;
-    o->format = formats[settings->format.is_set ? settings->format.value : by_name];
-    o->is_staged = to->path || o->format == &format_parquet;
-    if (to->path && !o->format)
-        return fail(err, ERR_USAGE,
-                    "cannot write %s: end its name with .csv, .jsonl or .parquet, or give --format "
-                    "csv, excel, jsonl or parquet",
-                    to->name);
-    if (to->kind == DESTINATION_FILE && by_name != AS_TABLE &&
-        strcmp(formats[by_name]->extension, o->format->extension) != 0)
-        return fail(err, ERR_USAGE, "--format %s does not suit the name %s", o->format->name,
-                    to->name);
-    return to->path || !o->is_staged || !isatty(STDOUT_FILENO) ||
-           fail(err, ERR_USAGE, "Parquet is not for a terminal: redirect it, or use -o FILE");
-}
-
 static bool output_open(const query_settings *settings, output *o, error *err) {
-    if (!destination_find(settings->output ? settings->output : "-", &o->destination, err) ||
-        !choose_format(settings, o, err))
+    const destination *to = &o->destination;
+    const format_settings *wanted = &settings->format;
+    if (!destination_find(settings->output ? settings->output : "-", &o->destination, err))
         return false;
-    if (!o->is_staged)
-        return true;
-    if (!conversion_open(&settings->conversion, &o->conversion, err))
+    bool is_table =
+        wanted->format ? strcmp(wanted->format, "table") == 0 : to->kind == DESTINATION_STREAM;
+    if (is_table)
+        return (!to->path && !wanted->delimiter && !wanted->no_header) ||
+               fail(err, ERR_USAGE,
+                    "a table is only for reading on a screen: give --format csv, excel, jsonl or "
+                    "parquet");
+    if (!conversion_open(&settings->conversion, &o->conversion, err) ||
+        !output_format_choose(wanted, NULL, to, &o->conversion.options, err))
         return false;
-    o->conversion.options.format = o->format;
-    return publication_open(&o->publication, &o->destination, settings->conversion.overwrite,
-                            &(input_list){0}, err);
+    o->format = o->conversion.options.format;
+    o->is_staged = to->path || !o->format->is_text;
+    return !o->is_staged || publication_open(&o->publication, to, settings->conversion.overwrite,
+                                             &(input_list){0}, err);
 }
 
 static bool output_write(output *o, statement *s, error *err) {
     if (!o->is_staged && o->format)
-        return display_lines(&s->rows, o->format, STDOUT_FILENO, err);
+        return display_lines(&s->rows, o->format, o->conversion.options.csv, STDOUT_FILENO, err);
     if (!o->is_staged)
         return (s->is_plan ? display_paragraphs : display_table)(&s->rows, STDOUT_FILENO, err);
     if (o->is_written)
@@ -185,7 +158,7 @@ const command command_query = {
             {"For a spreadsheet", "weir query 'FROM sales.orders' --format excel -o orders.csv"},
             {"A script", "weir query -o report.parquet < report.sql"},
         },
-    .groups = {{own_options, 0}},
+    .groups = {{own_options, 0}, {csv_options, offsetof(query_settings, format)}},
     .settings_size = sizeof(query_settings),
     .run = run,
 };

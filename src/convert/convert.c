@@ -90,7 +90,11 @@ static bool convert_as(conversion *c, const field *schema, bool is_guess, error 
                           (layout_options){is_guess, is_closed, options->for_table,
                                            options->serde.kind || options->is_verbatim},
                           err) &&
-              write_records(c->from, &l, is_guess, options, c->to, c->result, err);
+              write_records(c->from, &l, (assumptions){is_guess}, options, c->to, c->result, err);
+    /* With types that are no guess, only the lack of _extra can have been wrong. */
+    if (!ok && !is_guess && options->format->is_text && err->code == ERR_CONFLICT)
+        ok = write_records(c->from, &l, (assumptions){.expects_extra = true}, options, c->to,
+                           c->result, err);
     if (ok) {
         c->result->schema = settled_copy(&l.records);
         c->result->file_schema = settled_copy(&l.files);

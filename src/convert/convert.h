@@ -37,6 +37,8 @@ typedef struct {
     const zone *timezone;
     const format *format;
     codec compression;
+    csv_style csv;
+    bool flattens;       /* the fields of structs become columns, `a_b` */
     bool separates_rows; /* see format_options */
     uint64_t file_bytes; /* start another file past this size; 0 is the default */
 

@@ -141,8 +141,9 @@ static open_file *add_file(file_set *s, uint32_t partition) {
     open_file *f = NEW(open_file);
     buf prefix = {0};
     add_key_prefix(s, folders, &prefix);
-    char *name =
-        text_format("part-%s-%05zu%s", to->run_id, s->file_count, s->options.format->extension);
+    char *name = text_format(
+        "part-%s-%05zu%s%s", to->run_id, s->file_count, s->options.format->extension,
+        s->options.format->is_text ? codec_extension(s->options.encoding->compression) : "");
     f->staged.key = text_format("%s%s", buf_text(&prefix), name);
     f->staged.path =
         text_format("%s/%s", to->folder, to->layout == LAYOUT_FOLDERS ? f->staged.key : name);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "column/flatten.h"
 #include "convert/jq_child.h"
 #include "convert/jq_program.h"
 #include "convert/prefix.h"
@@ -31,7 +32,7 @@ static void output_init(output *o, const field *schema, const char *const *key_n
     size_t share = options->memory / options->threads;
     size_t block_memory = MIN(share / 5, LARGEST_BLOCK);
     bool is_one_file = to->layout == LAYOUT_ONE_FILE;
-    *o = (output){.encoding = {schema, options->compression, options->separates_rows},
+    *o = (output){.encoding = {schema, options->compression, options->separates_rows, options->csv},
                   .writers = NEW_ARRAY(row_writer *, threads),
                   .writer_count = threads};
     o->writing = (row_writer_options){
@@ -105,6 +106,8 @@ typedef struct {
     const layout *layout;
     const convert_options *options;
     bool is_guess;
+    field flat; /* the files' columns, if they are flattened */
+    bool omits_extra;
     int64_t started;
     reject_log rejects;
     tally tally;
@@ -116,6 +119,7 @@ typedef struct {
     parser_tap *taps;
     const char *path; /* that the jq programs were last given */
     router router;
+    column *flat_columns;
     row_writer *writer;
     reject_writer rejects;
     const record_part *lined_part; /* of this piece's last reject, with its offset and line */
@@ -144,14 +148,18 @@ static bool write_parsed(worker *w, uint64_t task, const parsed *done, error *er
     const batch *b = done->batch;
     const layout *l = w->pass->layout;
     const uint32_t *partitions = NULL;
-    if (b->root.children[l->files.child_count - 1].count)
+    if (b->root.children[l->files.child_count - 1].count) {
+        if (w->pass->omits_extra)
+            return fail(err, ERR_CONFLICT, "a record needs " EXTRA_COLUMN);
         file_set_need_last_column(w->pass->output.writing.files);
+    }
+    batch seen = w->flat_columns ? batch_flatten(b, &w->pass->flat, w->flat_columns) : *b;
     if (b->rows && done->arrivals && !l->key_count)
         file_set_note_arrival(w->pass->output.writing.files, 0, done->arrivals[0]);
     tally_batch(&w->pass->tally, b);
     return !b->rows ||
            ((!l->key_count || router_route(&w->router, b, done->arrivals, &partitions, err)) &&
-            row_writer_add(w->writer, task, b, partitions, err));
+            row_writer_add(w->writer, task, &seen, partitions, err));
 }
 
 static bool convert_piece(void *context, source_reader *reader, uint64_t task, const piece *p,
@@ -234,6 +242,7 @@ static void convert_tasks(void *context, size_t index) {
         .pass = pass,
         .taps = NEW_ARRAY(parser_tap, l->key_count),
         .router = {.layout = l, .timezone = options->timezone, .files = pass->output.writing.files},
+        .flat_columns = options->flattens ? NEW_ARRAY(column, pass->flat.child_count) : NULL,
         .writer = pass->output.writers[index],
         .rejects = {.log = &pass->rejects}};
     error err;
@@ -269,20 +278,31 @@ static void convert_tasks(void *context, size_t index) {
     }
     parser_free(w.parser);
     free(w.taps);
+    free(w.flat_columns);
     router_free(&w.router);
     reject_writer_free(&w.rejects);
 }
 
-bool write_records(source *from, const layout *l, bool is_guess, const convert_options *options,
-                   const staging *to, convert_result *result, error *err) {
-    size_t threads = from->begin(from, options->threads, !is_guess, to->layout == LAYOUT_ONE_FILE);
+bool write_records(source *from, const layout *l, assumptions assumed,
+                   const convert_options *options, const staging *to, convert_result *result,
+                   error *err) {
     record_pass pass = {.from = from,
                         .layout = l,
                         .options = options,
-                        .is_guess = is_guess,
+                        .is_guess = assumed.is_guess,
+                        .flat =
+                            options->flattens ? schema_flatten(&l->files, &l->folders) : (field){0},
                         .started = clock_now()};
     bool always_has_extra = options->serde.kind ? options->keeps_dropped_keys : options->for_table;
-    output_init(&pass.output, &l->files, l->key_names, options, to, threads, !always_has_extra);
+    field written = options->flattens ? pass.flat : l->files; /* borrowed */
+    pass.omits_extra =
+        options->format->is_text && !assumed.expects_extra && written.child_count > 1;
+    written.child_count -= pass.omits_extra;
+    bool is_last_pass = !pass.is_guess && !pass.omits_extra;
+    size_t threads =
+        from->begin(from, options->threads, is_last_pass, to->layout == LAYOUT_ONE_FILE);
+    output_init(&pass.output, &written, l->key_names, options, to, threads,
+                !always_has_extra && !options->format->is_text);
     crew_init(&pass.output.crew, from, options, "converting");
     reject_log_init(&pass.rejects, to->folder, options);
     tally_init(&pass.tally, l);
@@ -302,5 +322,6 @@ bool write_records(source *from, const layout *l, bool is_guess, const convert_o
     tally_free(&pass.tally);
     reject_log_free(&pass.rejects);
     file_set_free(pass.output.writing.files);
+    field_free(&pass.flat);
     return ok;
 }

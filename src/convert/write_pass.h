@@ -4,9 +4,14 @@
 #include "convert/convert.h"
 #include "convert/layout.h"
 
-/* If the layout is a guess and a record contradicts it, this fails with ERR_CONFLICT, leaves
+typedef struct {
+    bool is_guess;      /* the layout's types may be wrong */
+    bool expects_extra; /* for a format that has to know before the first row */
+} assumptions;
+
+/* If a record contradicts what is assumed, this fails with ERR_CONFLICT, leaves
  * nothing staged and does not touch `result`. Otherwise it fills all but the result's schemas. */
-MUST_USE bool write_records(source *from, const layout *l, bool is_guess,
+MUST_USE bool write_records(source *from, const layout *l, assumptions assumed,
                             const convert_options *options, const staging *to,
                             convert_result *result, error *err);
 

@@ -15,6 +15,10 @@ const char *codec_name(codec which) {
     return names[which];
 }
 
+const char *codec_extension(codec which) {
+    return which == CODEC_GZIP ? ".gz" : which == CODEC_ZSTD ? ".zst" : "";
+}
+
 bool codec_from_name(const char *name, codec *out) {
     if (span_equal_fold(span_of(name), SPAN("uncompressed")))
         name = names[CODEC_NONE];

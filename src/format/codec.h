@@ -8,6 +8,9 @@ typedef enum { CODEC_NONE, CODEC_SNAPPY, CODEC_ZSTD, CODEC_GZIP } codec;
 /* "none", "snappy", "zstd" or "gzip". */
 const char *codec_name(codec which);
 
+/* What the name of a file that is compressed whole ends with: ".gz", ".zst" or "". */
+const char *codec_extension(codec which);
+
 /* Ignores ASCII case, and also takes "uncompressed". */
 bool codec_from_name(const char *name, codec *out);
 

@@ -6,9 +6,18 @@ enum { QUOTE_ALWAYS = 1, QUOTE_IN_SPREADSHEET = 2 };
 
 /* In many countries a spreadsheet divides cells at semicolons. */
 static const uint8_t quoting[256] = {
-    [','] = QUOTE_ALWAYS,  ['"'] = QUOTE_ALWAYS,         ['\r'] = QUOTE_ALWAYS,
-    ['\n'] = QUOTE_ALWAYS, [';'] = QUOTE_IN_SPREADSHEET, ['\t'] = QUOTE_IN_SPREADSHEET,
+    ['"'] = QUOTE_ALWAYS,         ['\r'] = QUOTE_ALWAYS,        ['\n'] = QUOTE_ALWAYS,
+    [';'] = QUOTE_IN_SPREADSHEET, [','] = QUOTE_IN_SPREADSHEET, ['\t'] = QUOTE_IN_SPREADSHEET,
 };
+
+typedef struct {
+    uint8_t delimiter;
+    bool for_spreadsheet;
+} dialect;
+
+static dialect dialect_of(const format_options *options, bool for_spreadsheet) {
+    return (dialect){options->csv.delimiter ? options->csv.delimiter : ',', for_spreadsheet};
+}
 
 static bool looks_like_formula(span text) {
     size_t i = 0;
@@ -17,12 +26,13 @@ static bool looks_like_formula(span text) {
     return i < text.len && strchr("=+-@", text.ptr[i]);
 }
 
-static void add_cell(span text, bool is_text, bool for_spreadsheet, buf *out) {
-    unsigned reasons = text.len ? 0 : QUOTE_ALWAYS;
+static void add_cell(span text, bool is_text, dialect d, buf *out) {
+    /* To PostgreSQL a line of just `\.` ends the data. */
+    unsigned reasons = text.len && !span_equal(text, SPAN("\\.")) ? 0 : QUOTE_ALWAYS;
     for (size_t i = 0; i < text.len; i++)
-        reasons |= quoting[text.ptr[i]];
-    bool is_guarded = for_spreadsheet && is_text && looks_like_formula(text);
-    if (!is_guarded && !(for_spreadsheet ? reasons : reasons & QUOTE_ALWAYS)) {
+        reasons |= quoting[text.ptr[i]] | (text.ptr[i] == d.delimiter ? QUOTE_ALWAYS : 0);
+    bool is_guarded = d.for_spreadsheet && is_text && looks_like_formula(text);
+    if (!is_guarded && !(d.for_spreadsheet ? reasons : reasons & QUOTE_ALWAYS)) {
         buf_add_span(out, text);
         return;
     }
@@ -39,33 +49,39 @@ static void add_cell(span text, bool is_text, bool for_spreadsheet, buf *out) {
     out->len = (size_t)(to - out->ptr);
 }
 
-static void add_line(cursor *root, size_t row, bool for_spreadsheet, buf *scratch, buf *out) {
+static void add_line(cursor *root, size_t row, dialect d, buf *scratch, buf *out) {
     for (size_t i = 0; i < root->type->child_count; i++) {
         cursor *c = &root->children[i];
         if (i)
-            buf_add_byte(out, ',');
+            buf_add_byte(out, d.delimiter);
         if (cursor_is_null(c, row))
             continue;
         span text = cursor_take_text(c, row, scratch);
         /* A negative number is no formula, but -Infinity would be taken for one. */
         bool is_text = c->type->kind == TYPE_STRING || c->type->kind == TYPE_BINARY ||
                        !ascii_is_digit(text.ptr[text.len - 1]);
-        add_cell(text, is_text, for_spreadsheet, out);
+        add_cell(text, is_text, d, out);
     }
     buf_add_span(out, SPAN("\r\n"));
 }
 
-static void add_names(const field *schema, bool for_spreadsheet, buf *out) {
-    for (size_t i = 0; i < schema->child_count; i++) {
-        if (i)
-            buf_add_byte(out, ',');
-        add_cell(span_of(schema->children[i].name), true, for_spreadsheet, out);
+static void add_header(const format_options *options, bool for_spreadsheet, buf *out) {
+    const field *schema = options->schema;
+    dialect d = dialect_of(options, for_spreadsheet);
+    buf text = {0};
+    if (for_spreadsheet)
+        buf_add_span(&text, SPAN("\xef\xbb\xbf"));
+    for (size_t i = 0; !options->csv.omits_header && i < schema->child_count; i++) {
+        add_cell(span_of(schema->children[i].name), true, d, &text);
+        buf_add_span(&text, i + 1 < schema->child_count ? (span){&d.delimiter, 1} : SPAN("\r\n"));
     }
-    buf_add_span(out, SPAN("\r\n"));
+    lines_add_header(options, buf_span(&text), out);
+    buf_free(&text);
 }
 
-static void csv_line(cursor *root, size_t row, buf *scratch, buf *out) {
-    add_line(root, row, false, scratch, out);
+static void csv_line(const format_options *options, cursor *root, size_t row, buf *scratch,
+                     buf *out) {
+    add_line(root, row, dialect_of(options, false), scratch, out);
 }
 
 static encoder *csv_encoder(const format_options *options) {
@@ -73,11 +89,12 @@ static encoder *csv_encoder(const format_options *options) {
 }
 
 static void csv_header(const format_options *options, buf *out) {
-    add_names(options->schema, false, out);
+    add_header(options, false, out);
 }
 
-static void excel_line(cursor *root, size_t row, buf *scratch, buf *out) {
-    add_line(root, row, true, scratch, out);
+static void excel_line(const format_options *options, cursor *root, size_t row, buf *scratch,
+                       buf *out) {
+    add_line(root, row, dialect_of(options, true), scratch, out);
 }
 
 static encoder *excel_encoder(const format_options *options) {
@@ -85,18 +102,21 @@ static encoder *excel_encoder(const format_options *options) {
 }
 
 static void excel_header(const format_options *options, buf *out) {
-    buf_add_span(out, SPAN("\xef\xbb\xbf"));
-    add_names(options->schema, true, out);
+    add_header(options, true, out);
 }
 
 const format format_csv = {.name = "csv",
                            .extension = ".csv",
+                           .is_text = true,
+                           .is_flat = true,
                            .new_encoder = csv_encoder,
                            .header = csv_header,
                            .footer = lines_footer};
 
 const format format_excel = {.name = "excel",
                              .extension = ".csv",
+                             .is_text = true,
+                             .is_flat = true,
                              .new_encoder = excel_encoder,
                              .header = excel_header,
                              .footer = lines_footer};

@@ -21,8 +21,8 @@ static bool flush(buf *text, int fd, error *err) {
     return stream_write(fd, bytes, err);
 }
 
-bool display_lines(batch_source *rows, const format *as, int fd, error *err) {
-    format_options options = {.schema = rows->schema};
+bool display_lines(batch_source *rows, const format *as, csv_style csv, int fd, error *err) {
+    format_options options = {.schema = rows->schema, .csv = csv};
     encoder *e = as->new_encoder(&options);
     buf header = {0}, shown = {0};
     as->header(&options, &header);

@@ -4,7 +4,8 @@
 #include "format/format.h"
 
 /* In a format that has no footer. */
-MUST_USE bool display_lines(batch_source *rows, const format *as, int fd, error *err);
+MUST_USE bool display_lines(batch_source *rows, const format *as, csv_style csv, int fd,
+                            error *err);
 
 /* As aligned columns for people, with control characters escaped. On a terminal, long results and
  * values are cut, and the last line says so; anywhere else nothing is. */

@@ -7,9 +7,15 @@
 #include "format/codec.h"
 
 typedef struct {
+    uint8_t delimiter; /* 0 is a comma */
+    bool omits_header;
+} csv_style;
+
+typedef struct {
     const field *schema; /* with ids; outlives everything made from it */
     codec compression;
     bool separates_rows; /* in the raw formats: with a line feed, and none after the last */
+    csv_style csv;
 } format_options;
 
 /* Encoded rows: in Parquet, a row group. It borrows from the encoder until its next call. */
@@ -41,6 +47,10 @@ struct encoder {
 typedef struct {
     const char *name;
     const char *extension; /* with its dot */
+    /* A line for each row. Its codec, gzip or zstd, covers the whole file and adds to its name, and
+     * its footer cannot leave a column out. */
+    bool is_text;
+    bool is_flat; /* it has no place for structs, so records are flattened for it */
     encoder *(*new_encoder)(const format_options *options);
     /* Appends what comes before the first block. */
     void (*header)(const format_options *options, buf *out);

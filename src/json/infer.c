@@ -77,23 +77,18 @@ static char *name_for_key(span key, bool for_table) {
     return name;
 }
 
-static bool claim(name_table *taken, const char *name) {
-    size_t earlier = taken->count;
-    return names_add_folded(taken, span_of(name)) == earlier;
-}
-
 /* Names the fields from `first_new` on, which have only keys so far. A key that is a good name as
  * it stands has the first claim to it, so `a_2` is never pushed aside by a second `a`. */
 static void name_fields(const builder *b, field *parent, size_t first_new) {
     name_table taken = {0};
     if (parent == &b->result.schema)
-        claim(&taken, EXTRA_COLUMN);
+        names_claim(&taken, EXTRA_COLUMN);
     for (size_t i = 0; i < first_new; i++)
-        claim(&taken, parent->children[i].name);
+        names_claim(&taken, parent->children[i].name);
     for (size_t i = first_new; i < parent->child_count; i++) {
         field *f = &parent->children[i];
         f->name = name_for_key(field_key(f), b->options->for_table);
-        if (span_equal(span_of(f->name), field_key(f)) && claim(&taken, f->name)) {
+        if (span_equal(span_of(f->name), field_key(f)) && names_claim(&taken, f->name)) {
             free(f->key);
             f->key = NULL;
             f->key_len = 0;
@@ -103,12 +98,7 @@ static void name_fields(const builder *b, field *parent, size_t first_new) {
         field *f = &parent->children[i];
         if (!f->key)
             continue;
-        char *stem = text_copy(f->name);
-        for (size_t suffix = 2; !claim(&taken, f->name); suffix++) {
-            free(f->name);
-            f->name = text_format("%s_%zu", stem, suffix);
-        }
-        free(stem);
+        names_claim_numbered(&taken, &f->name);
     }
     names_free(&taken);
 }

@@ -1,5 +1,7 @@
 #include "schema/naming.h"
 
+#include "base/memory.h"
+
 #include "base/buf.h"
 
 static buf folded(span name) {
@@ -53,6 +55,20 @@ bool schema_drop_extra(field *schema, error *err) {
                     EXTRA_COLUMN);
     field_remove(schema, (size_t)(extra - schema->children));
     return true;
+}
+
+bool names_claim(name_table *taken, const char *name) {
+    size_t earlier = taken->count;
+    return names_add_folded(taken, span_of(name)) == earlier;
+}
+
+void names_claim_numbered(name_table *taken, char **name) {
+    char *stem = text_copy(*name);
+    for (size_t suffix = 2; !names_claim(taken, *name); suffix++) {
+        free(*name);
+        *name = text_format("%s_%zu", stem, suffix);
+    }
+    free(stem);
 }
 
 void name_make_hive_safe(char *name) {

@@ -10,6 +10,12 @@
 size_t names_add_folded(name_table *t, span name);
 size_t names_find_folded(const name_table *t, span name);
 
+/* Adds the name, and says whether it was free. */
+bool names_claim(name_table *taken, const char *name);
+
+/* Claims a malloc'd name, or else replaces it with the first free one of NAME_2, NAME_3, ... */
+void names_claim_numbered(name_table *taken, char **name);
+
 /* Turns ASCII punctuation and spaces into `_`, since Hive types cannot hold them. */
 void name_make_hive_safe(char *name);
 
