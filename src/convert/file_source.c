@@ -72,7 +72,8 @@ static size_t begin(source *base, size_t threads, bool is_last, bool ordered) {
         s->pipes[i].is_forgetful = is_last;
     }
     s->threads = MAX(MIN(threads, total / SMALLEST_TASK), 1);
-    uint64_t rounds = total / (s->threads * TASK_BYTES) + 1;
+    uint64_t rounds =
+        total / (s->threads * (base->largest_task ? base->largest_task : TASK_BYTES)) + 1;
     s->task_bytes = total / (rounds * s->threads) + 1;
     s->is_ordered = ordered;
     s->next_task = s->next_input = 0;

@@ -55,4 +55,6 @@ struct source {
     /* Of this pass. Any thread may ask. */
     source_progress (*progress)(const source *s);
     void (*close)(source *s);
+    /* Set before a pass, to ask for tasks smaller than a row group; 0 does not. */
+    size_t largest_task;
 };

@@ -14,6 +14,8 @@
 
 #define DEFAULT_FILE_BYTES (256 * MIB)
 #define LARGEST_BLOCK (128 * MIB)
+/* Text gains nothing from large blocks, and a thread with a full one has to wait for its turn. */
+#define TEXT_TASK_BYTES (4 * MIB)
 
 /* The parts of a pass that lie after the parser. It must not move once set up. */
 typedef struct {
@@ -298,6 +300,7 @@ bool write_records(source *from, const layout *l, assumptions assumed,
     pass.omits_extra =
         options->format->is_text && !assumed.expects_extra && written.child_count > 1;
     written.child_count -= pass.omits_extra;
+    from->largest_task = options->format->is_text ? TEXT_TASK_BYTES : 0;
     bool is_last_pass = !pass.is_guess && !pass.omits_extra;
     size_t threads =
         from->begin(from, options->threads, is_last_pass, to->layout == LAYOUT_ONE_FILE);

@@ -57,6 +57,12 @@ static void add_line(cursor *root, size_t row, dialect d, buf *scratch, buf *out
         if (cursor_is_null(c, row))
             continue;
         span text = cursor_take_text(c, row, scratch);
+        /* Numbers and booleans have nothing to quote but an unusual delimiter. */
+        bool is_plain = c->type->kind >= TYPE_BOOLEAN && c->type->kind <= TYPE_DECIMAL;
+        if (is_plain && d.delimiter == ',' && !d.for_spreadsheet) {
+            buf_add_span(out, text);
+            continue;
+        }
         /* A negative number is no formula, but -Infinity would be taken for one. */
         bool is_text = c->type->kind == TYPE_STRING || c->type->kind == TYPE_BINARY ||
                        !ascii_is_digit(text.ptr[text.len - 1]);

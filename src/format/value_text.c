@@ -14,7 +14,17 @@ static void add_digits(uint128 value, int scale, int width, buf *out) {
     char text[48], *end = text + sizeof text, *p = end;
     for (; value > UINT64_MAX; value /= 10)
         *--p = (char)('0' + (int)(value % 10));
-    for (uint64_t rest = (uint64_t)value; rest || end - p < width; rest /= 10)
+    uint64_t rest = (uint64_t)value;
+    /* Four at a time, since each division waits for the one before. */
+    for (; rest >= 10000; rest /= 10000) {
+        unsigned four = (unsigned)(rest % 10000);
+        p -= 4;
+        p[0] = (char)('0' + four / 1000);
+        p[1] = (char)('0' + four / 100 % 10);
+        p[2] = (char)('0' + four / 10 % 10);
+        p[3] = (char)('0' + four % 10);
+    }
+    for (; rest || end - p < width; rest /= 10)
         *--p = (char)('0' + rest % 10);
     buf_add(out, p, (size_t)(end - p - scale));
     if (scale) {
