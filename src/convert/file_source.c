@@ -9,8 +9,6 @@
 #include "convert/line_index.h"
 #include "json/framing.h"
 
-#define TASK_BYTES (100 * MIB)
-#define SMALLEST_TASK MIB
 enum { USUAL_COMPRESSION = 8, COST_OF_A_FILE = 4 * KIB, PROBE_BYTES = 64 * KIB };
 
 typedef struct {
@@ -71,10 +69,7 @@ static size_t begin(source *base, size_t threads, bool is_last, bool ordered) {
         total += weight(s, &s->inputs->items[i]);
         s->pipes[i].is_forgetful = is_last;
     }
-    s->threads = MAX(MIN(threads, total / SMALLEST_TASK), 1);
-    uint64_t rounds =
-        total / (s->threads * (base->largest_task ? base->largest_task : TASK_BYTES)) + 1;
-    s->task_bytes = total / (rounds * s->threads) + 1;
+    s->task_bytes = source_task_bytes(base, total, &s->threads);
     s->is_ordered = ordered;
     s->next_task = s->next_input = 0;
     s->stored_read = s->text_read = 0;

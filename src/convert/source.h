@@ -58,3 +58,14 @@ struct source {
     /* Set before a pass, to ask for tasks smaller than a row group; 0 does not. */
     size_t largest_task;
 };
+
+#define TASK_BYTES (100 * MIB)
+#define SMALLEST_TASK MIB
+
+/* For `begin`: lowers `*threads` to as many as `total` bytes can keep busy, and gives the size of a
+ * task at which each of them gets the same number. */
+static inline uint64_t source_task_bytes(const source *s, uint64_t total, size_t *threads) {
+    *threads = MAX(MIN(*threads, total / SMALLEST_TASK), 1);
+    uint64_t rounds = total / (*threads * (s->largest_task ? s->largest_task : TASK_BYTES)) + 1;
+    return total / (rounds * *threads) + 1;
+}

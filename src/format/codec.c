@@ -9,10 +9,10 @@
 /* The quickest levels: higher ones cost several times as much for a few percent. */
 enum { ZSTD_LEVEL = 1, GZIP_LEVEL = 1 };
 
-static const char *const names[] = {"none", "snappy", "zstd", "gzip"};
+const char *const codec_names[] = {"none", "snappy", "zstd", "gzip"};
 
 const char *codec_name(codec which) {
-    return names[which];
+    return codec_names[which];
 }
 
 const char *codec_extension(codec which) {
@@ -21,9 +21,9 @@ const char *codec_extension(codec which) {
 
 bool codec_from_name(const char *name, codec *out) {
     if (span_equal_fold(span_of(name), SPAN("uncompressed")))
-        name = names[CODEC_NONE];
-    for (size_t i = 0; i < COUNT(names); i++) {
-        if (span_equal_fold(span_of(name), span_of(names[i]))) {
+        name = codec_names[CODEC_NONE];
+    for (size_t i = 0; i < COUNT(codec_names); i++) {
+        if (span_equal_fold(span_of(name), span_of(codec_names[i]))) {
             *out = (codec)i;
             return true;
         }

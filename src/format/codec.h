@@ -6,6 +6,7 @@
 typedef enum { CODEC_NONE, CODEC_SNAPPY, CODEC_ZSTD, CODEC_GZIP } codec;
 
 /* "none", "snappy", "zstd" or "gzip". */
+extern const char *const codec_names[CODEC_GZIP + 1];
 const char *codec_name(codec which);
 
 /* What the name of a file that is compressed whole ends with: ".gz", ".zst" or "". */

@@ -5,9 +5,6 @@
 
 enum { MAX_THREADS = 1024, MIN_MEMORY = 32 * 1000 * 1000 };
 
-static const char *const codec_names[] = {
-    [CODEC_NONE] = "none", [CODEC_SNAPPY] = "snappy", [CODEC_ZSTD] = "zstd", [CODEC_GZIP] = "gzip"};
-
 static bool set_compression(void *member, const char *text, error *err) {
     size_t index;
     return option_choose(text, codec_names, COUNT(codec_names), &index, err) &&

@@ -19,13 +19,6 @@ size_t names_add_folded(name_table *t, span name) {
     return number;
 }
 
-size_t names_find_folded(const name_table *t, span name) {
-    buf lower = folded(name);
-    size_t number = names_find(t, buf_span(&lower));
-    buf_free(&lower);
-    return number;
-}
-
 bool siblings_admit(siblings *taken, const field *f, error *err) {
     size_t earlier = taken->names.count;
     if (!f->name[0])

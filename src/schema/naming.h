@@ -6,9 +6,8 @@
 #include "base/names.h"
 #include "schema/field.h"
 
-/* names_add and names_find, on the name in ASCII lower case. */
+/* names_add, on the name in ASCII lower case. */
 size_t names_add_folded(name_table *t, span name);
-size_t names_find_folded(const name_table *t, span name);
 
 /* Adds the name, and says whether it was free. */
 bool names_claim(name_table *taken, const char *name);

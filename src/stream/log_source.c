@@ -6,8 +6,6 @@
 #include "json/framing.h"
 #include "json/sniff.h"
 
-#define TASK_BYTES (100 * MIB)
-#define SMALLEST_TASK MIB
 #define PIECE_BYTES (256 * KIB)
 
 typedef struct {
@@ -132,10 +130,7 @@ static source_reader *open_reader(source *base) {
 static size_t begin(source *base, size_t threads, bool is_last, bool ordered) {
     (void)is_last, (void)ordered;
     log_source *s = (log_source *)base;
-    uint64_t total = s->to - s->from;
-    threads = MAX(MIN(threads, total / SMALLEST_TASK), 1);
-    uint64_t rounds = total / (threads * TASK_BYTES) + 1;
-    s->task_bytes = total / (rounds * threads) + 1;
+    s->task_bytes = source_task_bytes(base, s->to - s->from, &threads);
     s->next_task = s->stored_read = s->text_read = 0;
     return threads;
 }
