@@ -30,7 +30,7 @@ typedef struct {
     const char *purpose, *line;
 } example;
 
-enum { MAX_OPTION_GROUPS = 6, MAX_EXAMPLES = 6 };
+enum { MAX_OPTION_GROUPS = 8, MAX_EXAMPLES = 6 };
 
 typedef struct {
     const char *name;

@@ -6,7 +6,6 @@
 
 typedef struct {
     const char *output;
-    bool flatten;
     format_settings format;
     conversion_settings conversion;
 } convert_settings;
@@ -17,9 +16,6 @@ static const option own_options[] = {
     {"format", "FORMAT",
      "parquet, csv, excel or jsonl. Default: by a file's name, as in a.csv.gz, or else parquet",
      option_text, offsetof(convert_settings, format.format), 'f'},
-    {"flatten", NULL,
-     "The fields of structs become columns a_b, as they always do in csv and excel", option_flag,
-     offsetof(convert_settings, flatten)},
     {0},
 };
 
@@ -74,7 +70,6 @@ static bool run(invocation *call, error *err) {
                                    &c.options, err) &&
               inputs_list(call->arguments, call->argument_count, &inputs, err) &&
               publication_open(&output, &to, settings->conversion.overwrite, &inputs, err);
-    c.options.flattens = ok && (settings->flatten || c.options.format->is_flat);
     progress_attach(&c.options);
     ok = ok && convert_into(&output, &inputs, &c.options, call, err);
     publication_close(&output);
@@ -110,6 +105,7 @@ const command command_convert = {
     .groups = {{own_options, 0},
                {csv_options, offsetof(convert_settings, format)},
                {schema_options, offsetof(convert_settings, conversion)},
+               {shaping_options, offsetof(convert_settings, conversion)},
                {writing_options, offsetof(convert_settings, conversion)},
                {resource_options, offsetof(convert_settings, conversion)}},
     .settings_size = sizeof(convert_settings),

@@ -55,7 +55,7 @@ const command command_schema = {
             {"A BigQuery schema as Hive text", "weir schema --schema table.json"},
             {"GA4's columns, and what an export adds", "weir schema day.gz --schema ga4 --evolve"},
         },
-    .groups = {{schema_options, 0}, {resource_options, 0}},
+    .groups = {{schema_options, 0}, {shaping_options, 0}, {resource_options, 0}},
     .settings_size = sizeof(conversion_settings),
     .run = run,
 };

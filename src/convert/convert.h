@@ -4,6 +4,7 @@
 
 #include "base/zone.h"
 #include "convert/partitioning.h"
+#include "convert/reshaping.h"
 #include "convert/source.h"
 #include "format/format.h"
 #include "json/serde.h"
@@ -30,6 +31,10 @@ typedef struct {
     bool is_verbatim;
     bool requires_keys; /* a record without a usable value for a partition key is rejected */
 
+    reshape_options reshaping;
+    /* A table's file_schema so far, or NULL. Flat columns keep their names and places in it. */
+    const field *stored_columns;
+
     partition_options partitions;
     size_t key_room; /* the longest value of a key that is usable, once escaped; 0 for any */
     bool takes_any_partitions; /* where `memory` would limit their number */
@@ -38,7 +43,6 @@ typedef struct {
     const format *format;
     codec compression;
     csv_style csv;
-    bool flattens;       /* the fields of structs become columns, `a_b` */
     bool separates_rows; /* see format_options */
     uint64_t file_bytes; /* start another file past this size; 0 is the default */
 
@@ -87,8 +91,10 @@ typedef struct {
 enum { FIRST_REJECTS = 5 };
 
 typedef struct {
-    field schema;         /* of the records, with ids: what to pass as `schema` next time */
-    field file_schema;    /* of the files: without partition fields, and with _extra last */
+    field schema; /* of the records, with ids: what to pass as `schema` next time */
+    /* Of the files: reshaped, without partition fields, and with _extra last. A scalar has the id
+     * of the field of `schema` that fills it. */
+    field file_schema;
     field partition_keys; /* a column for each level of folders */
     staged_file *files;
     size_t file_count;

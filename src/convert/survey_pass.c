@@ -28,7 +28,7 @@ bool infer_from_sample(source *from, infer_options rules, inference *out, bool *
                        error *err) {
     from->begin(from, 1, false, true);
     source_reader *reader = from->open_reader(from);
-    survey *s = survey_new();
+    survey *s = survey_new(NULL);
     bool ok = survey_sample(reader, s, is_whole, err);
     reader->close(reader);
     if (ok) {
@@ -55,7 +55,7 @@ static bool survey_piece(void *s, source_reader *reader, uint64_t task, const pi
 
 static void survey_tasks(void *context, size_t index) {
     survey_pass *pass = context;
-    pass->surveys[index] = survey_new();
+    pass->surveys[index] = survey_new(NULL);
     crew_work(&pass->crew, pass->from, &(task_handler){survey_piece, NULL, pass->surveys[index]});
 }
 

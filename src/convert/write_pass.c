@@ -244,7 +244,9 @@ static void convert_tasks(void *context, size_t index) {
         .pass = pass,
         .taps = NEW_ARRAY(parser_tap, l->key_count),
         .router = {.layout = l, .timezone = options->timezone, .files = pass->output.writing.files},
-        .flat_columns = options->flattens ? NEW_ARRAY(column, pass->flat.child_count) : NULL,
+        .flat_columns = (options->reshaping.flattens || options->format->is_flat)
+                            ? NEW_ARRAY(column, pass->flat.child_count)
+                            : NULL,
         .writer = pass->output.writers[index],
         .rejects = {.log = &pass->rejects}};
     error err;
@@ -292,11 +294,14 @@ bool write_records(source *from, const layout *l, assumptions assumed,
                         .layout = l,
                         .options = options,
                         .is_guess = assumed.is_guess,
-                        .flat =
-                            options->flattens ? schema_flatten(&l->files, &l->folders) : (field){0},
+                        .flat = (options->reshaping.flattens || options->format->is_flat)
+                                    ? schema_flatten(&l->files, &l->folders)
+                                    : (field){0},
                         .started = clock_now()};
     bool always_has_extra = options->serde.kind ? options->keeps_dropped_keys : options->for_table;
-    field written = options->flattens ? pass.flat : l->files; /* borrowed */
+    field written = (options->reshaping.flattens || options->format->is_flat)
+                        ? pass.flat
+                        : l->files; /* borrowed */
     pass.omits_extra =
         options->format->is_text && !assumed.expects_extra && written.child_count > 1;
     written.child_count -= pass.omits_extra;

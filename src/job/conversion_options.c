@@ -36,6 +36,27 @@ const option schema_options[] = {
     {0},
 };
 
+const option shaping_options[] = {
+    {"unnest", "PATH", "A row for each element of this array. Repeatable", option_list, AT(unnest)},
+    {"drop-empty", NULL, "With --unnest: no row for an empty or missing array", option_flag,
+     AT(drop_empty)},
+    {"pivot", "PATH",
+     "This array of keys and values becomes a struct. PATH=KEY[:TYPE],... names its fields; a last "
+     "* adds all others. Repeatable",
+     option_list, AT(pivot)},
+    {"select", "COLUMN",
+     "Only these columns, after --unnest and --pivot. COLUMN is a field, or NAME[:TYPE]=JQ. "
+     "Repeatable",
+     option_list, AT(select)},
+    {"flatten", NULL,
+     "The fields of structs become columns a_b, as they always do in csv and excel", option_flag,
+     AT(flatten)},
+    {"raw", "NAME",
+     "A column with the record's own text; without --select or --schema, the only column",
+     option_text, AT(raw)},
+    {0},
+};
+
 const option writing_options[] = {
     {"partition-by", "KEY",
      "A level of NAME=value folders. KEY is a field, or NAME[:TYPE]=JQ. Repeatable", option_list,
@@ -66,19 +87,23 @@ const option resource_options[] = {
 };
 
 bool conversion_open(const conversion_settings *settings, conversion *out, error *err) {
-    *out = (conversion){.options = {
-                            .evolve = settings->evolve,
-                            .partitions = {.by = settings->partition_by.items,
-                                           .by_count = settings->partition_by.count,
-                                           .time = settings->partition_time,
-                                           .prefix = settings->prefix},
-                            .format = &format_parquet,
-                            .file_bytes = settings->file_size,
-                            .has_max_rejects = settings->max_rejects.is_set,
-                            .max_rejects = settings->max_rejects.value,
-                            .threads = settings->threads,
-                            .memory = settings->memory,
-                        }};
+    *out = (conversion){
+        .options = {
+            .evolve = settings->evolve,
+            .reshaping = {settings->unnest.items, settings->unnest.count, settings->pivot.items,
+                          settings->pivot.count, settings->select.items, settings->select.count,
+                          settings->raw, settings->drop_empty, settings->flatten},
+            .partitions = {.by = settings->partition_by.items,
+                           .by_count = settings->partition_by.count,
+                           .time = settings->partition_time,
+                           .prefix = settings->prefix},
+            .format = &format_parquet,
+            .file_bytes = settings->file_size,
+            .has_max_rejects = settings->max_rejects.is_set,
+            .max_rejects = settings->max_rejects.value,
+            .threads = settings->threads,
+            .memory = settings->memory,
+        }};
     convert_options *options = &out->options;
     size_t compression = CODEC_SNAPPY;
     if (settings->compression &&

@@ -8,6 +8,9 @@
 typedef struct {
     const char *schema;
     bool evolve;
+    text_list unnest, pivot, select;
+    const char *raw;
+    bool drop_empty, flatten;
     const char *timezone;
     text_list partition_by;
     const char *partition_time;
@@ -19,9 +22,9 @@ typedef struct {
     uint64_t threads, memory;
 } conversion_settings;
 
-/* Three tables over one conversion_settings, so that a command can take only what it has use for.
- */
+/* Tables over one conversion_settings, so that a command can take only what it has use for. */
 extern const option schema_options[];   /* schema, evolve */
+extern const option shaping_options[];  /* unnest, pivot, select, ... */
 extern const option writing_options[];  /* partitions, zone, compression, file size, rejects, ... */
 extern const option resource_options[]; /* threads, memory */
 

@@ -5,6 +5,7 @@
 
 #include "base/buf.h"
 #include "schema/field.h"
+#include "json/guide.h"
 #include "json/records.h"
 
 /* A place in the input. Places sort by input, then by offset. */
@@ -15,7 +16,9 @@ typedef struct {
 
 typedef struct survey survey;
 
-survey *survey_new(void);
+/* `how` may be NULL, and must outlive the survey. A field whose node has members is never a map,
+ * and is a struct or an array if any of its values is. */
+survey *survey_new(const guide *how);
 void survey_free(survey *s);
 
 /* Counts the valid records, and passes over exactly those that the parser rejects. `at` is where

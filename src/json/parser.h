@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "base/zone.h"
 #include "column/batch.h"
+#include "json/guide.h"
 #include "json/path.h"
 #include "json/records.h"
 #include "json/serde.h"
@@ -28,6 +29,8 @@ typedef struct {
 
 typedef struct {
     const field *schema; /* of the batch */
+    const guide *guide;  /* of the record, whose readings the schema agrees with; or NULL */
+    bool notes_records;  /* see `parsed` */
     const parser_tap *taps;
     size_t tap_count;
     const zone *timezone;
@@ -56,6 +59,7 @@ typedef struct {
     size_t reject_count;
     bool is_contradicted;    /* the guess is wrong, and the rest of this means nothing */
     const int64_t *arrivals; /* of each row, if the text has parts */
+    const span *records;     /* each row's own text, with `notes_records` */
 } parsed;
 
 typedef struct {
@@ -80,3 +84,8 @@ void parser_free(parser *p);
 parsed parser_parse(parser *p, const record_text *records, size_t *offset);
 
 const parser_totals *parser_totals_of(const parser *p);
+
+/* Adds to `out` the keys, with or without a column, that the records so far had in the struct at
+ * `path`. Arrays are seen through, as in a guide. Of very many keys it gives those with a column,
+ * and some others. It adds none if the schema has no such struct. */
+void parser_keys_met(parser *p, json_path path, name_table *out);

@@ -228,7 +228,8 @@ void survey_shrink(survey *s) {
     }
 }
 
-survey *survey_new(void) {
+survey *survey_new(const guide *how) {
+    (void)how;
     survey *s = NEW(survey);
     s->root = node_new(s, SPAN(""), SPAN(""));
     return s;

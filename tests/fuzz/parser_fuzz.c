@@ -70,7 +70,7 @@ static outcome parse(span text, bool in_array, const field *schema) {
 /* Also appends the schema's text to `printed`. */
 static field infer(span text, bool in_array, buf *printed) {
     record_text records = padded_copy(text, in_array);
-    survey *s = survey_new();
+    survey *s = survey_new(NULL);
     survey_add(s, &records, (input_position){0});
     inference result = survey_resolve(s, &(infer_options){0});
     field schema = field_copy(&result.schema);

@@ -32,14 +32,14 @@ static inference resolve(survey *s, const infer_options *options) {
 }
 
 static inference infer_at_once(const buf *json, const infer_options *options) {
-    survey *s = survey_new();
+    survey *s = survey_new(NULL);
     add_text(s, json, 0, json->len);
     return resolve(s, options);
 }
 
 /* Deals the records, last first, to three surveys. */
 static inference infer_scattered(const buf *json, const infer_options *options) {
-    survey *surveys[3] = {survey_new(), survey_new(), survey_new()};
+    survey *surveys[3] = {survey_new(NULL), survey_new(NULL), survey_new(NULL)};
     for (size_t end = json->len, start = end; start-- > 0;) {
         if (!start || (start > 1 && memcmp(json->ptr + start - 2, "}\n{", 3) == 0 &&
                        below(json->len / 2000 + 1) == 0)) {
@@ -179,7 +179,7 @@ static void finds_shapes(void) {
 
 static void says_where_kinds_first_differ(void) {
     buf first = json_of("{'z':1}"), second = json_of("{'z':'a'}{'z':'b'}");
-    survey *s = survey_new();
+    survey *s = survey_new(NULL);
     survey_add(s, &(record_text){second.ptr, second.len, false}, (input_position){2, 100});
     survey_add(s, &(record_text){first.ptr, first.len, false}, (input_position){1, 900});
     inference result = resolve(s, &(infer_options){0});
@@ -251,7 +251,7 @@ static void keeps_to_the_limit_on_columns(void) {
 }
 
 static inference infer_within_memory(const buf *json) {
-    survey *s = survey_new();
+    survey *s = survey_new(NULL);
     add_text(s, json, 0, json->len);
     CHECK(s->bytes <= SURVEY_BYTES, "%zu bytes", s->bytes);
     return resolve(s, &(infer_options){0});
