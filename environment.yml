@@ -5,12 +5,14 @@ channels:
   - nodefaults
 dependencies:
   - gcc=15.3
+  - gxx=15.3
   - binutils=2.46
   - cmake=4.4
   - ninja=1.13
   - pkg-config=0.29
   - libduckdb=1.5.1
   - duckdb-extension-httpfs=1.5.1
+  - orc=2.3
   - snappy=1.2.2
   - zstd=1.5.7
   - libdeflate=1.26
