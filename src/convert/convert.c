@@ -92,7 +92,7 @@ static bool convert_as(conversion *c, const field *schema, bool is_guess, error 
                           err) &&
               write_records(c->from, &l, (assumptions){is_guess}, options, c->to, c->result, err);
     /* With types that are no guess, only the lack of _extra can have been wrong. */
-    if (!ok && !is_guess && options->format->is_text && err->code == ERR_CONFLICT)
+    if (!ok && !is_guess && options->format->has_fixed_columns && err->code == ERR_CONFLICT)
         ok = write_records(c->from, &l, (assumptions){.expects_extra = true}, options, c->to,
                            c->result, err);
     if (ok) {

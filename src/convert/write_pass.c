@@ -303,14 +303,14 @@ bool write_records(source *from, const layout *l, assumptions assumed,
                         ? pass.flat
                         : l->files; /* borrowed */
     pass.omits_extra =
-        options->format->is_text && !assumed.expects_extra && written.child_count > 1;
+        options->format->has_fixed_columns && !assumed.expects_extra && written.child_count > 1;
     written.child_count -= pass.omits_extra;
     from->largest_task = options->format->is_text ? TEXT_TASK_BYTES : 0;
     bool is_last_pass = !pass.is_guess && !pass.omits_extra;
     size_t threads =
         from->begin(from, options->threads, is_last_pass, to->layout == LAYOUT_ONE_FILE);
     output_init(&pass.output, &written, l->key_names, options, to, threads,
-                !always_has_extra && !options->format->is_text);
+                !always_has_extra && !options->format->has_fixed_columns);
     crew_init(&pass.output.crew, from, options, "converting");
     reject_log_init(&pass.rejects, to->folder, options);
     tally_init(&pass.tally, l);

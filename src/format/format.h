@@ -47,10 +47,10 @@ struct encoder {
 typedef struct {
     const char *name;
     const char *extension; /* with its dot */
-    /* A line for each row. Its codec, gzip or zstd, covers the whole file and adds to its name, and
-     * its footer cannot leave a column out. */
+    /* A line for each row. Its codec, gzip or zstd, covers the whole file and adds to its name. */
     bool is_text;
-    bool is_flat; /* it has no place for structs, so records are flattened for it */
+    bool has_fixed_columns; /* its footer cannot leave a column out */
+    bool is_flat;           /* it has no place for structs, so records are flattened for it */
     encoder *(*new_encoder)(const format_options *options);
     /* Appends what comes before the first block. */
     void (*header)(const format_options *options, buf *out);

@@ -18,6 +18,7 @@ static void header(const format_options *options, buf *out) {
 const format format_jsonl = {.name = "jsonl",
                              .extension = ".jsonl",
                              .is_text = true,
+                             .has_fixed_columns = true,
                              .new_encoder = new_encoder,
                              .header = header,
                              .footer = lines_footer};
