@@ -13,6 +13,7 @@ dependencies:
   - hypothesis=6.170
   - boto3=1.43
   - minio-server=2025.01
+  - postgresql=18
   - ruff=0.16
   - mypy=1.20
   - clang-tools=22.1
