@@ -67,42 +67,6 @@ static bool has_misfits(const survey_node *n, const field *f) {
     }
 }
 
-static char *name_for_key(span key, bool for_table) {
-    char *name = text_from_span(key.len ? key : SPAN("unnamed"));
-    for (size_t i = 0; i < key.len; i++)
-        if (!key.ptr[i])
-            name[i] = '_';
-    if (for_table)
-        name_make_hive_safe(name);
-    return name;
-}
-
-/* Names the fields from `first_new` on, which have only keys so far. A key that is a good name as
- * it stands has the first claim to it, so `a_2` is never pushed aside by a second `a`. */
-static void name_fields(const builder *b, field *parent, size_t first_new) {
-    name_table taken = {0};
-    if (parent == &b->result.schema)
-        names_claim(&taken, EXTRA_COLUMN);
-    for (size_t i = 0; i < first_new; i++)
-        names_claim(&taken, parent->children[i].name);
-    for (size_t i = first_new; i < parent->child_count; i++) {
-        field *f = &parent->children[i];
-        f->name = name_for_key(field_key(f), b->options->for_table);
-        if (span_equal(span_of(f->name), field_key(f)) && names_claim(&taken, f->name)) {
-            free(f->key);
-            f->key = NULL;
-            f->key_len = 0;
-        }
-    }
-    for (size_t i = first_new; i < parent->child_count; i++) {
-        field *f = &parent->children[i];
-        if (!f->key)
-            continue;
-        names_claim_numbered(&taken, &f->name);
-    }
-    names_free(&taken);
-}
-
 static void build(builder *b, const survey_node *n, field *f);
 
 static void build_members(builder *b, const survey_node *n, field *f) {
@@ -127,7 +91,7 @@ static void build_members(builder *b, const survey_node *n, field *f) {
         b->path.len = path_len;
     }
     if (f->child_count > first_new)
-        name_fields(b, f, first_new);
+        fields_name_by_keys(f, first_new, f == &b->result.schema, b->options->for_table);
 }
 
 static void start_field(builder *b, const survey_node *n, field *f) {

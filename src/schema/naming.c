@@ -69,3 +69,37 @@ void name_make_hive_safe(char *name) {
         if (*c < 0x80 && !ascii_is_digit(*c) && (ascii_lower(*c) < 'a' || ascii_lower(*c) > 'z'))
             *c = '_';
 }
+
+static char *name_for_key(span key, bool for_table) {
+    char *name = text_from_span(key.len ? key : SPAN("unnamed"));
+    for (size_t i = 0; i < key.len; i++)
+        if (!key.ptr[i])
+            name[i] = '_';
+    if (for_table)
+        name_make_hive_safe(name);
+    return name;
+}
+
+void fields_name_by_keys(field *parent, size_t first_new, bool is_root, bool for_table) {
+    name_table taken = {0};
+    if (is_root)
+        names_claim(&taken, EXTRA_COLUMN);
+    for (size_t i = 0; i < first_new; i++)
+        names_claim(&taken, parent->children[i].name);
+    for (size_t i = first_new; i < parent->child_count; i++) {
+        field *f = &parent->children[i];
+        f->name = name_for_key(field_key(f), for_table);
+        if (span_equal(span_of(f->name), field_key(f)) && names_claim(&taken, f->name)) {
+            free(f->key);
+            f->key = NULL;
+            f->key_len = 0;
+        }
+    }
+    for (size_t i = first_new; i < parent->child_count; i++) {
+        field *f = &parent->children[i];
+        if (!f->key)
+            continue;
+        names_claim_numbered(&taken, &f->name);
+    }
+    names_free(&taken);
+}

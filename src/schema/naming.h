@@ -18,6 +18,10 @@ void names_claim_numbered(name_table *taken, char **name);
 /* Turns ASCII punctuation and spaces into `_`, since Hive types cannot hold them. */
 void name_make_hive_safe(char *name);
 
+/* Names the fields from `first_new` on, which have only keys so far. A key that is a good name as
+ * it stands has the first claim to it, so `a_2` is never pushed aside by a second `a`. */
+void fields_name_by_keys(field *parent, size_t first_new, bool is_root, bool for_table);
+
 /* What the fields of one struct have taken so far. A zeroed one is empty. */
 typedef struct {
     name_table names, keys;
