@@ -35,5 +35,6 @@ void unnester_free(unnester *u);
 void unnester_start(unnester *u, const batch *in);
 
 /* The next rows, in order, valid until the next call; NULL after the last. However large the values
- * that are repeated, a batch stands for no more than a few megabytes, or else is one row. */
+ * that are repeated, they come to no more than a few megabytes in a batch, or else it is one row.
+ * Elements are borrowed from `in`. The batch is only for reading. */
 const batch *unnester_next(unnester *u);
