@@ -196,8 +196,6 @@ static void take_json_scalar(cursor *c, bool is_key, buf *out) {
     }
 }
 
-static void take_json(cursor *c, size_t slot, buf *out);
-
 static void take_elements(cursor *c, buf *out) {
     const uint32_t *ends = c->column->values;
     size_t first = c->next ? ends[c->next - 1] : 0, end = ends[c->next++];
@@ -210,12 +208,12 @@ static void take_elements(cursor *c, buf *out) {
             take_json_scalar(&c->children[0], true, out);
             buf_add_byte(out, ':');
         }
-        take_json(&c->children[is_map], slot, out);
+        cursor_take_json(&c->children[is_map], slot, out);
     }
     buf_add_byte(out, is_map ? '}' : ']');
 }
 
-static void take_json(cursor *c, size_t slot, buf *out) {
+void cursor_take_json(cursor *c, size_t slot, buf *out) {
     if (cursor_is_null(c, slot))
         buf_add_span(out, SPAN("null"));
     else if (c->type->kind == TYPE_STRUCT)
@@ -232,7 +230,7 @@ void cursor_take_object(cursor *c, size_t slot, buf *out) {
         if (i)
             buf_add_byte(out, ',');
         buf_add_span(out, buf_span(&c->children[i].key));
-        take_json(&c->children[i], slot, out);
+        cursor_take_json(&c->children[i], slot, out);
     }
     buf_add_byte(out, '}');
 }
@@ -242,7 +240,7 @@ span cursor_take_text(cursor *c, size_t slot, buf *scratch) {
         return *(const span *)take_value(c);
     scratch->len = 0;
     if (type_is_nested(c->type->kind))
-        take_json(c, slot, scratch);
+        cursor_take_json(c, slot, scratch);
     else
         scalar_text_add(c->type, take_value(c), scratch);
     return buf_span(scratch);

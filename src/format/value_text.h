@@ -37,5 +37,8 @@ static inline bool cursor_is_null(const cursor *c, size_t slot) {
 /* Takes a value that is not NULL. Its text is in the batch, or in `scratch` until the next call. */
 span cursor_take_text(cursor *c, size_t slot, buf *scratch);
 
+/* Takes any value, or NULL, and appends it as JSON. */
+void cursor_take_json(cursor *c, size_t slot, buf *out);
+
 /* Takes all the fields of a struct, or a whole row from the root, and appends a JSON object. */
 void cursor_take_object(cursor *c, size_t slot, buf *out);

@@ -71,6 +71,11 @@ parsed parser_parse(parser *p, const record_text *records, size_t *offset) {
     return result;
 }
 
+parsed parser_compute(parser *p, const computed_rows *rows) {
+    batch_clear(&p->batch);
+    return ISA_CALL(compute_rows)(p, rows);
+}
+
 const parser_totals *parser_totals_of(const parser *p) {
     return &p->totals;
 }

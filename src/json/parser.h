@@ -83,6 +83,17 @@ void parser_free(parser *p);
  * `*offset` on. Call it until that is `records->len`. The result holds until the next call. */
 parsed parser_parse(parser *p, const record_text *records, size_t *offset);
 
+/* Rows that no record stands behind one to one. */
+typedef struct {
+    size_t count;
+    const span *texts;       /* what each gives the taps' programs; or NULL */
+    const int64_t *arrivals; /* or NULL */
+    const column *extra;     /* their _extra so far, to which the taps' misfits are added */
+} computed_rows;
+
+/* For a parser whose only columns are _extra and taps without paths: fills those for every row. */
+parsed parser_compute(parser *p, const computed_rows *rows);
+
 const parser_totals *parser_totals_of(const parser *p);
 
 /* Adds to `out` the keys, with or without a column, that the records so far had in the struct at

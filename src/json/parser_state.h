@@ -59,6 +59,9 @@ ISA_DECLARE(const uint8_t *, parse_record, parser *p, const uint8_t *text, size_
 /* Fills the taps' columns for a record that has just been parsed. */
 ISA_DECLARE(void, fill_taps, parser *p, span record, size_t row);
 
+/* As parser_compute, on a cleared batch. */
+ISA_DECLARE(parsed, compute_rows, parser *p, const computed_rows *rows);
+
 /* Writes the misfits of a valid record to the row's _extra. */
 ISA_DECLARE(void, fill_extra, parser *p, const uint8_t *record, size_t row);
 

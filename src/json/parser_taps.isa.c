@@ -1,22 +1,6 @@
 /* Columns that are filled from a path or a program, once the record is known to be valid. */
 #include "base/calendar.h"
-#include "json/cursor.h"
 #include "json/parser_state.h"
-
-/* The last member with that key, or the element at that position, of a valid value; or NULL. */
-static const uint8_t *find_step(parser *ps, const uint8_t *p, path_step step) {
-    if (*p != (step.key.ptr ? '{' : '['))
-        return NULL;
-    const uint8_t *found = NULL;
-    for (json_cursor c = cursor_open(p); cursor_next(&c); c.value = skip_value(c.value, 0)) {
-        if (!step.key.ptr && c.index == step.index)
-            return c.value;
-        if (step.key.ptr &&
-            span_equal(c.has_escapes ? parser_unescape_key(ps, c.key) : c.key, step.key))
-            found = c.value;
-    }
-    return found;
-}
 
 static const uint8_t *locate(parser *ps, const plan_tap *t, span record) {
     const uint8_t *p = record.ptr;
@@ -26,9 +10,8 @@ static const uint8_t *locate(parser *ps, const plan_tap *t, span record) {
             return NULL;
         p = t->fields[i]->value_start;
     }
-    for (size_t i = t->field_count; p && i < t->tap->path.count; i++)
-        p = find_step(ps, p, t->tap->path.steps[i]);
-    return p;
+    json_path rest = {t->tap->path.steps + t->field_count, t->tap->path.count - t->field_count};
+    return rest.count ? ISA(path_find)((span){p, 0}, rest, &ps->key).ptr : p;
 }
 
 static void check_text(parser *ps, const plan_tap *t, const uint8_t *value, size_t row) {
@@ -59,7 +42,11 @@ static void fill_from_program(parser *ps, const plan_tap *t, span record, size_t
         return;
     const uint8_t *kept = arena_copy(&ps->batch.text, (span){value.ptr, value.len + 1}).ptr;
     size_t misfit_count = ps->misfit_count;
-    ISA(parse_any_value)(ps, t->target, kept, row);
+    if (!ISA(parse_any_value)(ps, t->target, kept, row)) {
+        column_roll_back(t->target->column, row, row + 1);
+        ps->is_too_big = false;
+        parser_add_misfit(ps, kept);
+    }
     check_text(ps, t, kept, row);
     if (ps->misfit_count == misfit_count)
         return;
@@ -92,4 +79,27 @@ void ISA(fill_taps)(parser *ps, span record, size_t row) {
         else
             fill_from_path(ps, t, record, row);
     }
+}
+
+parsed ISA(compute_rows)(parser *ps, const computed_rows *rows) {
+    column_reserve(&ps->batch.root, rows->count);
+    const span *extra = rows->extra->values;
+    for (size_t row = 0; row < rows->count; row++) {
+        if (rows->extra->present[row]) {
+            buf_add(&ps->computed_misfits, extra->ptr + 1, extra->len - 2);
+            buf_add_byte(&ps->computed_misfits, ',');
+            extra++;
+        }
+        size_t earlier = ps->computed_misfits.len;
+        if (rows->arrivals)
+            ps->options.now = rows->arrivals[row];
+        ISA(fill_taps)(ps, rows->texts ? rows->texts[row] : (span){0}, row);
+        ps->is_contradicted |=
+            ps->options.is_guess && (ps->computed_misfits.len > earlier ||
+                                     (ps->met_unknown_null && ps->options.null_adds_field));
+        if (ps->computed_misfits.len)
+            ISA(fill_extra)(ps, NULL, row);
+    }
+    batch_finish(&ps->batch, rows->count);
+    return (parsed){.batch = &ps->batch, .is_contradicted = ps->is_contradicted};
 }

@@ -45,12 +45,26 @@ static const char *read_step(const char *p, path_step *step) {
     return end > p ? end : NULL;
 }
 
-bool path_from_jq(const char *program, json_path *out) {
+const char *path_read(const char *text, json_path *out) {
     *out = (json_path){0};
-    const char *p = skip_blanks(program);
+    const char *p = skip_blanks(text);
     if (*p != '.')
-        return false;
-    while (p && *skip_blanks(p))
+        return NULL;
+    while (p && (*p == '.' || *p == '['))
         p = read_step(p, PUSH(out->steps, out->count));
-    return p && out->steps[0].key.ptr;
+    return p && out->steps[0].key.ptr ? skip_blanks(p) : NULL;
+}
+
+bool path_from_jq(const char *program, json_path *out) {
+    const char *end = path_read(program, out);
+    return end && !*end;
+}
+
+void path_print(json_path path, buf *out) {
+    for (size_t i = 0; i < path.count; i++) {
+        if (path.steps[i].key.ptr)
+            buf_printf(out, "%s%.*s", i ? "." : "", SPAN_ARG(path.steps[i].key));
+        else
+            buf_printf(out, "[%zu]", path.steps[i].index);
+    }
 }

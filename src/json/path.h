@@ -1,7 +1,8 @@
 /* path.h: a place in a record, such as `.items[0].id`. */
 #pragma once
 
-#include "base/span.h"
+#include "base/buf.h"
+#include "base/isa.h"
 
 typedef struct {
     span key; /* NULL `ptr` for a position in an array */
@@ -16,3 +17,12 @@ typedef struct {
 /* Reads a jq program that is only a path: `.a.b`, `."a b"`, `.["a"]`, `.a[0]`. False for any other.
  * The keys borrow from `program`. Free `steps`, whatever the result. */
 bool path_from_jq(const char *program, json_path *out);
+
+/* The same at the start of a longer text. It returns where the path ends, or NULL. */
+const char *path_read(const char *text, json_path *out);
+
+/* Appends it as users write it: `items[0].id`. */
+void path_print(json_path path, buf *out);
+
+/* The value's text in a valid, padded record; or nothing. Keys match as they match columns. */
+ISA_DECLARE(span, path_find, span record, json_path path, buf *scratch);

@@ -34,6 +34,26 @@ field *field_find(const field *parent, const char *name) {
     return found;
 }
 
+field *field_find_key(const field *parent, span key) {
+    field *found = NULL;
+    for (size_t i = 0; i < parent->child_count; i++) {
+        field *child = &parent->children[i];
+        if (span_equal(field_key(child), key))
+            return child;
+        if (!found && span_equal_fold(field_key(child), key))
+            found = child;
+    }
+    return found;
+}
+
+field *field_find_id(const field *parent, int32_t id) {
+    field *found = NULL;
+    for (size_t i = 0; !found && i < parent->child_count; i++)
+        found = parent->children[i].id == id ? &parent->children[i]
+                                             : field_find_id(&parent->children[i], id);
+    return found;
+}
+
 void field_rename(field *f, const char *name) {
     char *old = f->name;
     f->name = text_copy(name);

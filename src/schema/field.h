@@ -70,6 +70,12 @@ void field_remove(field *parent, size_t index);
 /* The child of that name, ignoring ASCII case but preferring an exact match; or NULL. */
 field *field_find(const field *parent, const char *name);
 
+/* The same for the child that a JSON key fills. */
+field *field_find_key(const field *parent, span key);
+
+/* The field with that id, at any depth; or NULL. */
+field *field_find_id(const field *parent, int32_t id);
+
 /* Changes the name, and keeps the key. */
 void field_rename(field *f, const char *name);
 

@@ -32,13 +32,6 @@ bool table_adopt(table_def *t, const convert_result *result) {
 }
 
 field *field_counterpart(const field *parent, const field *like) {
-    field *found = NULL;
-    for (size_t i = 0; i < parent->child_count; i++) {
-        field *child = &parent->children[i];
-        if (span_equal(field_key(child), field_key(like)))
-            return child;
-        if (!found && span_equal_fold(field_key(child), field_key(like)))
-            found = child;
-    }
+    field *found = field_find_key(parent, field_key(like));
     return found ? found : field_find(parent, like->name);
 }
