@@ -1,5 +1,6 @@
 /* Columns that are filled from a path or a program, once the record is known to be valid. */
 #include "base/calendar.h"
+#include "json/escape.h"
 #include "json/parser_state.h"
 
 static const uint8_t *locate(parser *ps, const plan_tap *t, span record) {
