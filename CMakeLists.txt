@@ -11,12 +11,12 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Assertions stay on in every build.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
-                    -Wno-missing-field-initializers
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Werror -Wno-missing-field-initializers
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
                     -fno-strict-aliasing -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # `&` on booleans is how hot code avoids a branch; only clang objects.
-add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>
-                    $<$<C_COMPILER_ID:Clang>:-Wno-bitwise-conditional-parentheses>)
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-bitwise-instead-of-logical>
+                    $<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-bitwise-conditional-parentheses>)
 add_compile_definitions(_GNU_SOURCE WEIR_VERSION="${PROJECT_VERSION}")
 include_directories(src)
 include_directories(SYSTEM ${CMAKE_PREFIX_PATH}/include)
@@ -46,6 +46,7 @@ else()
 
   add_executable(weir ${cli_sources})
   target_link_libraries(weir engine)
+  include(cmake/orc.cmake)
   include(cmake/package.cmake)
 endif()
 

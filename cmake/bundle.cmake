@@ -6,12 +6,15 @@ set(licenses "${root}/share/weir/licenses")
 
 set(loaded_at_run_time "${environment}/lib/libduckdb.so" "${environment}/lib/libaws-c-s3.so"
     "${httpfs}")
+set(orc_shim "${root}/lib/weir/libweir-orc.so")
 file(RPATH_SET FILE "${root}/bin/weir" NEW_RPATH "${environment}/lib")
+file(RPATH_SET FILE "${orc_shim}" NEW_RPATH "${environment}/lib")
 file(GET_RUNTIME_DEPENDENCIES
-     EXECUTABLES "${root}/bin/weir" MODULES ${loaded_at_run_time}
+     EXECUTABLES "${root}/bin/weir" MODULES "${orc_shim}" ${loaded_at_run_time}
      RESOLVED_DEPENDENCIES_VAR libraries
      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv)\\.so")
 file(RPATH_SET FILE "${root}/bin/weir" NEW_RPATH "${private_libraries}")
+file(RPATH_SET FILE "${orc_shim}" NEW_RPATH "$ORIGIN")
 
 # conda writes the environment's path into some libraries: DuckDB would look for extensions there.
 # What replaces it must have the same length.
@@ -20,7 +23,6 @@ string(LENGTH "${environment}" length)
 string(SUBSTRING "/dev/null${padding}" 0 ${length} nowhere)
 
 set(shipped share/zoneinfo/UTC ssl/cacert.pem)
-file(MAKE_DIRECTORY "${root}/lib/weir")
 foreach(library IN LISTS libraries loaded_at_run_time)
   get_filename_component(name "${library}" NAME)
   set(copy "${root}/lib/weir/${name}")

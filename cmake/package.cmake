@@ -10,10 +10,12 @@ file(GLOB httpfs ${environment}/duckdb/extensions/*/*/httpfs.duckdb_extension)
 file(CREATE_LINK ${httpfs} ${PROJECT_BINARY_DIR}/../share/weir/httpfs.duckdb_extension SYMBOLIC)
 file(CREATE_LINK ${environment}/ssl/cacert.pem ${PROJECT_BINARY_DIR}/../share/weir/cacert.pem SYMBOLIC)
 
-# The compiler adds the environment to this path, and bundle.cmake takes it out again.
-set_target_properties(weir PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${private_libraries})
+# The compiler adds the environment to this path, and bundle.cmake takes it out again, with $ORIGIN.
+set_target_properties(weir weir-orc PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                      INSTALL_RPATH "$ORIGIN;${private_libraries}")
 
 install(TARGETS weir DESTINATION bin)
+install(TARGETS weir-orc DESTINATION lib/weir)
 install(DIRECTORY ${environment}/share/zoneinfo DESTINATION share/weir)
 install(FILES ${environment}/ssl/cacert.pem DESTINATION share/weir)
 install(CODE "set(environment [[${environment}]])

@@ -146,6 +146,12 @@ static char *zone_folder(void) {
     return text_copy("/usr/share/zoneinfo");
 }
 
+void zone_export_folder(void) {
+    char *folder = zone_folder();
+    setenv("TZDIR", folder, true);
+    free(folder);
+}
+
 /* Without dots a name cannot leave the folder, and the capital that starts every zone's name rules
  * out what else is kept there: `localtime`, `right/`, `leapseconds`. */
 static bool is_zone_name(const char *name) {

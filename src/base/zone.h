@@ -9,6 +9,9 @@ typedef struct zone zone;
 MUST_USE bool zone_open(const char *name, zone **out, error *err);
 void zone_free(zone *z);
 
+/* Sets TZDIR to where weir finds zones, for liborc to find them too. Call it before any thread. */
+void zone_export_folder(void);
+
 /* What the zone's clocks show at an instant. Both are microseconds since 1970. */
 int64_t zone_to_local(const zone *z, int64_t utc);
 

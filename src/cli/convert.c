@@ -14,7 +14,8 @@ static const option own_options[] = {
     {"output", "OUT", "A file, a folder (ending in /), or - for standard output", option_text,
      offsetof(convert_settings, output), 'o'},
     {"format", "FORMAT",
-     "parquet, csv, excel or jsonl. Default: by a file's name, as in a.csv.gz, or else parquet",
+     "parquet, orc, csv, excel or jsonl. Default: by a file's name, as in a.csv.gz, or else "
+     "parquet",
      option_text, offsetof(convert_settings, format.format), 'f'},
     {0},
 };
@@ -82,9 +83,10 @@ static bool run(invocation *call, error *err) {
 const command command_convert = {
     .name = "convert",
     .usage = "INPUT... -o OUT",
-    .summary = "Turn JSON files into Parquet, CSV or JSON Lines",
+    .summary = "Turn JSON files into Parquet, ORC, CSV or JSON Lines",
     .description =
-        "Turns JSON records into Parquet, CSV or JSON Lines, and keeps no state. INPUT is a file, "
+        "Turns JSON records into Parquet, ORC, CSV or JSON Lines, and keeps no state. INPUT is a "
+        "file, "
         "a folder or a glob, "
         "local or s3://, or - for standard input: plain, gzip or zstd.\n"
         "The output appears whole or not at all. Values that fit no column go to the column "

@@ -5,6 +5,7 @@
 
 #include "base/isa.h"
 #include "base/threads.h"
+#include "base/zone.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/report.h"
@@ -69,6 +70,8 @@ static bool run(command_line *line, error *err) {
     const char *simd = getenv("WEIR_SIMD");
     if (simd && *simd && !isa_choose(simd, err))
         return wrap(err, "WEIR_SIMD");
+    if (line->command != &command_env) /* whose program would inherit it */
+        zone_export_folder();
     interrupt_catch();
     config declared;
     if (!config_load(line->call.config_path, CONFIG_WITHOUT_KEYS, &declared, err))

@@ -15,14 +15,14 @@ typedef struct {
 } query_settings;
 
 static bool set_format(void *member, const char *text, error *err) {
-    static const char *const names[] = {"table", "csv", "excel", "jsonl", "parquet"};
+    static const char *const names[] = {"table", "csv", "excel", "jsonl", "parquet", "orc"};
     size_t index;
     return option_choose(text, names, COUNT(names), &index, err) &&
            option_text(member, names[index], err);
 }
 
 static const option own_options[] = {
-    {"format", "FORMAT", "table (default), csv, excel, jsonl or parquet", set_format,
+    {"format", "FORMAT", "table (default), csv, excel, jsonl, parquet or orc", set_format,
      offsetof(query_settings, format.format), 'f'},
     {"output", "FILE", "Write the result here. Its extension gives the format", option_text,
      offsetof(query_settings, output), 'o'},
@@ -55,8 +55,8 @@ static bool output_open(const query_settings *settings, output *o, error *err) {
     if (is_table)
         return (!to->path && !wanted->delimiter && !wanted->no_header) ||
                fail(err, ERR_USAGE,
-                    "a table is only for reading on a screen: give --format csv, excel, jsonl or "
-                    "parquet");
+                    "a table is only for reading on a screen: give --format csv, excel, jsonl, "
+                    "parquet or orc");
     if (!conversion_open(&settings->conversion, &o->conversion, err) ||
         !output_format_choose(wanted, NULL, to, &o->conversion.options, err))
         return false;
@@ -99,7 +99,7 @@ static void output_close(output *o) {
 }
 
 static bool run_script(session *sql, script *statements, output *o, error *err) {
-    result_use use = o->format == &format_parquet ? RESULT_FOR_FILE : RESULT_FOR_TEXT;
+    result_use use = o->format && !o->format->is_text ? RESULT_FOR_FILE : RESULT_FOR_TEXT;
     for (span text; script_next(statements, &text, err);) {
         if (!text.len)
             return true;

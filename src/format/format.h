@@ -18,7 +18,7 @@ typedef struct {
     csv_style csv;
 } format_options;
 
-/* Encoded rows: in Parquet, a row group. It borrows from the encoder until its next call. */
+/* Encoded rows: a row group or a stripe. It borrows from the encoder until its next call. */
 typedef struct {
     const span *parts; /* the bytes for the file, in order */
     size_t part_count;
@@ -62,4 +62,4 @@ typedef struct {
                    size_t block_count, uint64_t end, buf *out);
 } format;
 
-extern const format format_parquet, format_csv, format_excel, format_jsonl;
+extern const format format_parquet, format_orc, format_csv, format_excel, format_jsonl;

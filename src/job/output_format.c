@@ -2,8 +2,11 @@
 
 #include <unistd.h>
 
-static const char *const format_names[] = {"parquet", "csv", "excel", "jsonl"};
-static const format *const formats[] = {&format_parquet, &format_csv, &format_excel, &format_jsonl};
+#include "format/orc/library.h"
+
+static const char *const format_names[] = {"parquet", "orc", "csv", "excel", "jsonl"};
+static const format *const formats[] = {&format_parquet, &format_orc, &format_csv, &format_excel,
+                                        &format_jsonl};
 
 static bool set_delimiter(void *member, const char *text, error *err) {
     if (strcmp(text, "\\t") == 0 || span_equal_fold(span_of(text), SPAN("tab")))
@@ -50,6 +53,8 @@ static named_format read_name(const char *path) {
         named.format = &format_jsonl;
     else if (take_ending(&name, ".parquet"))
         named.format = &format_parquet;
+    else if (take_ending(&name, ".orc"))
+        named.format = &format_orc;
     return named;
 }
 
@@ -61,7 +66,7 @@ static bool choose_format(const char *given, const named_format *named, const de
     *out = !given && named->format ? named->format : formats[index];
     if (!given && !named->format && to->kind == DESTINATION_FILE)
         return fail(err, ERR_USAGE,
-                    "cannot write %s: end a file's name with .parquet, .csv or .jsonl, or a "
+                    "cannot write %s: end a file's name with .parquet, .orc, .csv or .jsonl, or a "
                     "folder's with /, or give --format",
                     to->name);
     bool is_text = (*out)->is_text;
@@ -95,7 +100,11 @@ bool output_format_choose(const format_settings *settings, const char *compressi
     options->csv = (csv_style){settings->delimiter, settings->no_header};
     if (!settings->delimiter && named.has_tabs)
         options->csv.delimiter = '\t';
+    if (chosen == &format_orc && !orc_load(err))
+        return false;
     return to->path || !isatty(STDOUT_FILENO) || (chosen->is_text && !options->compression) ||
            fail(err, ERR_USAGE, "%s is not for a terminal: redirect it, or use -o FILE",
-                chosen->is_text ? "compressed text" : "Parquet");
+                chosen->is_text         ? "compressed text"
+                : chosen == &format_orc ? "ORC"
+                                        : "Parquet");
 }

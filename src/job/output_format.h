@@ -15,6 +15,6 @@ typedef struct {
 extern const option csv_options[];
 
 /* Sets the format, its compression and its CSV style. Without --format, a file's name decides, as
- * in `a.csv.gz`, and a folder or a stream gets Parquet. Errors are ERR_USAGE. */
+ * in `a.csv.gz`, and a folder or a stream gets Parquet. A wrong choice is ERR_USAGE. */
 MUST_USE bool output_format_choose(const format_settings *settings, const char *compression,
                                    const destination *to, convert_options *options, error *err);
