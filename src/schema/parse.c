@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "schema/builtin.h"
 #include "schema/naming.h"
 #include "schema/text.h"
 #include "schema/tokens.h"
@@ -326,16 +327,69 @@ static bool parser_finish(const parser *p, bool ok, field *out) {
     return wrap(p->err, "line %zu", p->now.line);
 }
 
+/* Takes the name of a built-in schema that stands alone or before a comma, and gives its text. */
+static const char *take_builtin(parser *p) {
+    parser after = *p;
+    advance(&after);
+    if (p->now.kind != TOKEN_WORD || (after.now.kind != TOKEN_END && !take_sign(&after, ',')))
+        return NULL;
+    char *name = text_from_span(p->now.text);
+    const char *text = builtin_schema_text(name);
+    free(name);
+    if (text)
+        *p = after;
+    return text;
+}
+
+/* Each of the changes' fields takes the place of the one with its key, or comes last. Where both
+ * are structs, arrays or maps, that goes on inside. */
+static bool change_fields(field *base, const field *changes, error *err) {
+    size_t base_count = base->child_count;
+    for (size_t k = 0; k < changes->child_count; k++) {
+        const field *change = &changes->children[k];
+        size_t i = 0;
+        while (i < base_count && !span_equal_fold(field_key(&base->children[i]), field_key(change)))
+            i++;
+        field *old = i < base_count ? &base->children[i] : NULL;
+        if (!old) {
+            field_add_copy(base, change);
+        } else if (old->kind != change->kind || !type_is_nested(old->kind)) {
+            field_free(old);
+            *old = field_copy(change);
+        } else {
+            if (strcmp(old->name, change->name) != 0)
+                field_rename(old, change->name);
+            if (!change_fields(old, change, err))
+                return false;
+        }
+    }
+    siblings taken = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < base->child_count; i++)
+        ok = siblings_admit(&taken, &base->children[i], err);
+    siblings_free(&taken);
+    return ok;
+}
+
+/* Replaces `schema` with the built-in one, as its columns change that. */
+static bool change_builtin(const char *builtin, field *schema, error *err) {
+    field changes = *schema;
+    bool ok = schema_parse(span_of(builtin), schema, err) && change_fields(schema, &changes, err);
+    field_free(&changes);
+    return ok;
+}
+
 bool schema_parse(span text, field *out, error *err) {
     parser p = parser_start(text, err);
     *out = (field){.kind = TYPE_STRUCT};
+    const char *builtin = take_builtin(&p);
     bool enclosed = take_sign(&p, '(');
     bool ok = parse_fields(&p, out, ')', 1) && (!enclosed || expect_sign(&p, ')'));
     if (ok)
         take_sign(&p, ';');
     if (!parser_finish(&p, ok, out))
         return false;
-    if (schema_drop_extra(out, err))
+    if ((!builtin || change_builtin(builtin, out, err)) && schema_drop_extra(out, err))
         return true;
     field_free(out);
     return false;
