@@ -27,6 +27,7 @@ foreach(sanitizer ${WEIR_SANITIZE})
 endforeach()
 
 include(cmake/isa.cmake)
+include(cmake/presets.cmake)
 
 if(CMAKE_CROSSCOMPILING)
   # Only the parser and the encodings are tested on another CPU, so no library is needed there.

@@ -45,5 +45,5 @@ typedef struct {
     bool (*run)(invocation *call, error *err);
 } command;
 
-extern const command command_convert, command_schema, command_load, command_query, command_serve,
-    command_env, command_import, command_status, command_flush, command_rejects;
+extern const command command_convert, command_schema, command_preset, command_load, command_query,
+    command_serve, command_env, command_import, command_status, command_flush, command_rejects;

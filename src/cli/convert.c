@@ -64,13 +64,12 @@ static bool run(invocation *call, error *err) {
     destination to = {0};
     input_list inputs = {0};
     publication output = {0};
-    bool ok = conversion_open(&settings->conversion, &c, err) &&
-              destination_find(settings->output, &to, err) &&
-              check_shape(&to, &settings->conversion, err) &&
-              output_format_choose(&settings->format, settings->conversion.compression, &to,
-                                   &c.options, err) &&
-              inputs_list(call->arguments, call->argument_count, &inputs, err) &&
-              publication_open(&output, &to, settings->conversion.overwrite, &inputs, err);
+    bool ok =
+        conversion_open(&settings->conversion, &c, err) &&
+        destination_find(settings->output, &to, err) && check_shape(&to, &c.settings, err) &&
+        output_format_choose(&settings->format, c.settings.compression, &to, &c.options, err) &&
+        inputs_list(call->arguments, call->argument_count, &inputs, err) &&
+        publication_open(&output, &to, c.settings.overwrite, &inputs, err);
     progress_attach(&c.options);
     ok = ok && convert_into(&output, &inputs, &c.options, call, err);
     publication_close(&output);

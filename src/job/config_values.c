@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "job/preset.h"
 #include "schema/builtin.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -99,6 +100,8 @@ static const char *beside_file(config_reader *r, const char *path) {
 static const char *resolve(config_reader *r, const option *o, const char *text) {
     if (strcmp(o->value, "FILE") == 0 || strcmp(o->value, "FOLDER") == 0)
         return beside_file(r, text);
+    if (strcmp(o->value, "PRESET") == 0)
+        return preset_find(text) ? text : beside_file(r, text);
     if (strcmp(o->value, "SCHEMA") != 0 || builtin_schema_text(text))
         return text;
     const char *path = beside_file(r, text);

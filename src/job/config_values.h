@@ -13,8 +13,8 @@ typedef struct {
     error *err;
 } config_reader;
 
-/* Keys that fill one struct. A value that is called FILE, FOLDER or SCHEMA is relative to the file.
- */
+/* Keys that fill one struct. A value that is called FILE, FOLDER, SCHEMA or PRESET is relative to
+ * the file. */
 typedef struct {
     const option *table;
     void *settings;

@@ -1,6 +1,7 @@
 #include "job/conversion_options.h"
 
 #include "base/units.h"
+#include "job/preset.h"
 #include "schema/load.h"
 
 enum { MAX_THREADS = 1024, MIN_MEMORY = 32 * 1000 * 1000 };
@@ -37,6 +38,9 @@ const option schema_options[] = {
 };
 
 const option shaping_options[] = {
+    {"preset", "PRESET",
+     "ga4, ga4-items, firebase, or a file of options: see `weir preset`. Other options win over it",
+     option_text, AT(preset)},
     {"unnest", "PATH", "A row for each element of this array. Repeatable", option_list, AT(unnest)},
     {"drop-empty", NULL, "With --unnest: no row for an empty or missing array", option_flag,
      AT(drop_empty)},
@@ -86,8 +90,11 @@ const option resource_options[] = {
     {0},
 };
 
-bool conversion_open(const conversion_settings *settings, conversion *out, error *err) {
+static bool open_expanded(const conversion_settings *settings, arena memory, conversion *out,
+                          error *err) {
     *out = (conversion){
+        .settings = *settings,
+        .memory = memory,
         .options = {
             .evolve = settings->evolve,
             .reshaping = {settings->unnest.items, settings->unnest.count, settings->pivot.items,
@@ -122,7 +129,15 @@ bool conversion_open(const conversion_settings *settings, conversion *out, error
     return true;
 }
 
+bool conversion_open(const conversion_settings *settings, conversion *out, error *err) {
+    *out = (conversion){0};
+    conversion_settings expanded;
+    return preset_expand(settings, &out->memory, &expanded, err) &&
+           open_expanded(&expanded, out->memory, out, err);
+}
+
 void conversion_close(conversion *c) {
+    arena_free(&c->memory);
     field_free(&c->schema);
     zone_free(c->timezone);
     *c = (conversion){0};

@@ -3,9 +3,14 @@
 
 #include "convert/convert.h"
 #include "job/option.h"
+#include "job/yaml.h"
 
 /* As the user gave them: zero and NULL mean "not given". */
 typedef struct {
+    const char *preset;
+    /* The map that they were read from, or NULL. A flag that is false there is off in the preset.
+     */
+    const yaml_node *written;
     const char *schema;
     bool evolve;
     text_list unnest, pivot, select;
@@ -35,7 +40,9 @@ bool option_memory(void *member, const char *text, error *err);
 /* Settings with their schema and zone loaded. It points into itself and into the settings, so
  * neither may move. A zeroed one is safe to close. */
 typedef struct {
-    convert_options options; /* settled; the format is Parquet */
+    conversion_settings settings; /* as given, with the preset's options in place of the preset */
+    arena memory;                 /* of those */
+    convert_options options;      /* settled; the format is Parquet */
     field schema;
     zone *timezone;
 } conversion;

@@ -266,24 +266,35 @@ static bool read_bounded(const char *path, buf *out, error *err) {
                   fail(err, ERR_INPUT, "%s is larger than %d MB", path, MAX_MEGABYTES));
 }
 
+/* `stored` is padded, and followed by a NUL. */
+static bool read_text(const char *path, span stored, bool takes_tags, arena *memory, yaml_node *out,
+                      error *err) {
+    *out = (yaml_node){.line = 1};
+    buf text = {0};
+    reader r = {.takes_tags = takes_tags, .memory = memory, .err = err};
+    size_t mark = span_starts_with(stored, SPAN("\xEF\xBB\xBF")) ? 3 : 0;
+    bool ok = indent_with_spaces(&r, (span){stored.ptr + mark, stored.len - mark}, &text);
+    buf_add_byte(&text, '\n');
+    r.source = buf_span(&text);
+    ok = (ok && parse(&r, out)) || yaml_locate(path, r.line, err);
+    buf_free(&text);
+    return ok;
+}
+
 static bool read_file(const char *path, bool takes_tags, arena *memory, yaml_node *out,
                       error *err) {
     *out = (yaml_node){.line = 1};
-    buf stored = {0}, text = {0};
-    reader r = {.takes_tags = takes_tags, .memory = memory, .err = err};
-    bool ok = read_bounded(path, &stored, err);
-    if (ok) {
-        size_t mark = span_starts_with(buf_span(&stored), SPAN("\xEF\xBB\xBF")) ? 3 : 0;
-        ok = indent_with_spaces(
-            &r, span_between((const uint8_t *)buf_text(&stored) + mark, stored.ptr + stored.len),
-            &text);
-        buf_add_byte(&text, '\n');
-        r.source = buf_span(&text);
-        ok = (ok && parse(&r, out)) || yaml_locate(path, r.line, err);
-    }
+    buf stored = {0};
+    bool ok = read_bounded(path, &stored, err) &&
+              read_text(path, (span){(const uint8_t *)buf_text(&stored), stored.len}, takes_tags,
+                        memory, out, err);
     buf_free(&stored);
-    buf_free(&text);
     return ok;
+}
+
+bool yaml_parse(const char *name, span text, arena *memory, yaml_node *out, error *err) {
+    span padded = {(const uint8_t *)arena_text(memory, text), text.len};
+    return read_text(name, padded, false, memory, out, err);
 }
 
 bool yaml_read(const char *path, arena *memory, yaml_node *out, error *err) {

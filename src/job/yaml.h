@@ -25,5 +25,8 @@ MUST_USE bool yaml_read(const char *path, arena *memory, yaml_node *out, error *
 /* The same, but a tag such as CloudFormation's `!Ref` is kept, not refused. */
 MUST_USE bool yaml_read_tagged(const char *path, arena *memory, yaml_node *out, error *err);
 
+/* yaml_read for text that is at hand. Errors have `name` in place of a file. */
+MUST_USE bool yaml_parse(const char *name, span text, arena *memory, yaml_node *out, error *err);
+
 /* Puts "FILE line N: " before the text, and makes it ERR_INPUT. Returns false. */
 bool yaml_locate(const char *path, int line, error *err);
