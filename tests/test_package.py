@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow.orc
 import pytest
 
 from support.program import HANG_SECONDS, ROOT
@@ -100,13 +101,24 @@ def test_it_has_root_certificates_for_a_machine_without_any(package):
     assert "BEGIN CERTIFICATE" in (package / "share/weir/cacert.pem").read_text()
 
 
-def test_convert_loads_neither_duckdb_nor_the_s3_client(package, tmp_path):
+def test_it_writes_orc_with_its_own_libraries_and_zones(package, tmp_path):
+    (tmp_path / "events.json").write_text(EVENTS)
+    convert = ["convert", "events.json", "-o", "out.orc"]
+    done = run(package / "bin/weir", *convert, cwd=tmp_path, LD_DEBUG="libs", CONDA_PREFIX="none")
+    loaded = re.findall(r"calling init: (.*)", done.stderr)
+    assert "liborc.so" in [Path(path).name for path in loaded]
+    assert libraries_outside(package, loaded) == []
+    assert pyarrow.orc.read_table(tmp_path / "out.orc")["n"].to_pylist() == [1, 2]
+
+
+def test_convert_loads_no_library_for_sql_s3_or_orc(package, tmp_path):
     (tmp_path / "events.json").write_text(EVENTS)
     convert = ["convert", "events.json", "-o", "out.parquet"]
     done = run(package / "bin/weir", *convert, cwd=tmp_path, LD_DEBUG="libs")
     assert "libsnappy" in done.stderr
     assert "libduckdb" not in done.stderr
     assert "libaws" not in done.stderr
+    assert "liborc" not in done.stderr
 
 
 def test_no_file_points_to_where_it_was_built(package):
@@ -123,7 +135,7 @@ def test_the_bundled_libraries_come_with_their_licences(package):
     listed = [line.split()[0] for line in (licenses / "CONTENTS").read_text().splitlines()]
     assert {"libduckdb", "snappy", "zstd", "libstdcxx", "xxhash", "tzdata"} <= set(listed)
     assert {"libmicrohttpd", "gnutls", "openssl", "libfyaml", "aws-c-s3"} <= set(listed)
-    assert {"duckdb-extension-httpfs", "ca-certificates"} <= set(listed)
+    assert {"duckdb-extension-httpfs", "ca-certificates", "orc", "libprotobuf"} <= set(listed)
     # SQLite is in the public domain, and has no licence to pass on.
     for name in set(listed) - {"libsqlite"}:
         folder = "gcc-libs" if name in ("libgcc", "libstdcxx") else name
