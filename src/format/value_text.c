@@ -54,6 +54,15 @@ static bool add_short_double(double magnitude, buf *out) {
     return false;
 }
 
+enum { REAL_BYTES = 32 };
+
+/* Whether `shown`, to so many digits, reads back as `value`. */
+static bool prints_as(long double shown, int digits, double value, bool is_float,
+                      char text[REAL_BYTES]) {
+    snprintf(text, REAL_BYTES, "%.*Lg", digits, shown);
+    return (is_float ? strtof(text, NULL) : strtod(text, NULL)) == value;
+}
+
 static void add_real(double value, bool is_float, buf *out) {
     if (signbit(value) && !isnan(value))
         buf_add_byte(out, '-');
@@ -66,10 +75,16 @@ static void add_real(double value, bool is_float, buf *out) {
         return;
     /* Below the least normal number, fewer digits than usual tell values apart. */
     int digits = magnitude < (is_float ? FLT_MIN : DBL_MIN) ? 1 : is_float ? FLT_DIG : DBL_DIG;
-    char text[32];
-    do
-        snprintf(text, sizeof text, "%.*g", digits++, magnitude);
-    while ((is_float ? strtof(text, NULL) : strtod(text, NULL)) != magnitude);
+    /* What reads as a power of two reaches twice as far above it as below, so the nearest number of
+     * some length may fall outside where the one nearest to the middle does not. */
+    int exponent;
+    bool is_power = frexp(magnitude, &exponent) == 0.5;
+    long double middle =
+        magnitude + ldexpl(1, exponent - (is_float ? FLT_MANT_DIG : DBL_MANT_DIG) - 3);
+    char text[REAL_BYTES];
+    while (!prints_as(magnitude, digits, magnitude, is_float, text) &&
+           !(is_power && prints_as(middle, digits, magnitude, is_float, text)))
+        digits++;
     buf_add_text(out, text);
     if (!strpbrk(text, ".e"))
         buf_add_text(out, ".0");
