@@ -4,12 +4,16 @@ import csv
 import gzip
 import io
 import json
+import random
+import struct
+from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 
-from support.conversion import json_lines
+from support.conversion import json_lines, values_of
 
 NESTED = json_lines(
     {"id": 2**63 - 1, "geo": {"city": 'a,"b"\nc', "at": {"lat": 0.1}}, "tags": ["x", None]},
@@ -105,6 +109,56 @@ def test_delimiters_and_headers(weir, out, args, expected):
     assert (weir.folder / out).read_bytes() == expected
     weir("query", "SELECT '1,2;3' AS a, 'x\ty' AS b", "-o", out, "--overwrite", *args)
     assert (weir.folder / out).read_bytes() == expected
+
+
+AWKWARD = ["a,b", 'say "hi"', "one\ntwo", "cr\r", "\r\n", " pad ", "NULL", "東京"]
+
+
+@pytest.mark.parametrize("name", ["csv", "excel"])
+def test_awkward_values_and_names_read_back_and_a_missing_field_is_empty(weir, name):
+    records = [{'k,"\n': text, "n": -(2**63) + n} for n, text in enumerate(AWKWARD)]
+    done = convert(weir, json_lines(*records, {"n": None}), "-", "--format", name)
+    assert cells(done.stdout.removeprefix("\ufeff".encode())) == [
+        list(records[0]),
+        *([str(value) for value in record.values()] for record in records),
+        ["", ""],
+    ]
+
+
+@pytest.mark.parametrize("name", ["csv", "jsonl"])
+def test_doubles_have_the_fewest_digits_that_read_back(weir, name):
+    draw = random.Random(1)
+    numbers = [2.0**power for power in range(-1074, 1024)] + [0.1 + 0.2, 1e23, -1e-7, 1e15]
+    for _ in range(3000):
+        numbers += struct.unpack("d", struct.pack("Q", draw.randrange(0x7FF << 52)))
+        numbers.append(round(draw.uniform(-1e4, 1e4), draw.randrange(14)))
+    text = values_of(*map(repr, numbers))
+    lines = convert(weir, text, "-", "--format", name, "--schema", "v double").out.split()
+    printed = lines[1:] if name == "csv" else [line[len('{"v":') : -1] for line in lines]
+    assert list(map(Decimal, printed)) == [Decimal(repr(number)) for number in numbers]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "out"),
+    [
+        *((name, codec, f"o.{name}") for name in ("parquet", "orc") for codec in ("zstd", "gzip")),
+        *(
+            (name, codec, f"o.{extension}{ending}")
+            for name, extension in (("csv", "csv"), ("excel", "csv"), ("jsonl", "jsonl"))
+            for codec, ending in (("none", ""), ("gzip", ".gz"), ("zstd", ".zst"))
+        ),
+    ],
+)
+def test_a_query_prints_and_saves_what_convert_writes(weir, name, codec, out):
+    records = [{"n": 2**63 - 1, "s": text, "d": 0.1, "a": [1, None]} for text in AWKWARD]
+    text, options = json_lines(*records, {}), ("--format", name, "--compression", codec)
+    convert(weir, text, "in.parquet")
+    convert(weir, text, f"converted/{out}", *options)
+    weir("query", "FROM 'in.parquet'", "-o", out, *options)
+    weir.write(f"printed/{out}", weir("query", "FROM 'in.parquet'", *options).stdout)
+    read = {"parquet": pq.read_table, "orc": pyarrow.orc.read_table}.get(name, unpack)
+    expected = read(weir.folder / "converted" / out)
+    assert read(weir.folder / out) == read(weir.folder / "printed" / out) == expected
 
 
 def test_a_number_that_holds_the_delimiter_is_quoted(weir):

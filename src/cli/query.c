@@ -26,6 +26,9 @@ static const option own_options[] = {
      offsetof(query_settings, format.format), 'f'},
     {"output", "FILE", "Write the result here. Its extension gives the format", option_text,
      offsetof(query_settings, output), 'o'},
+    {"compression", "CODEC",
+     "snappy, zstd, gzip or none. Default: snappy, or for text by FILE's name", option_compression,
+     .offset = offsetof(query_settings, conversion.compression)},
     {"overwrite", NULL, "Replace FILE if it exists", option_flag,
      .offset = offsetof(query_settings, conversion.overwrite)},
     {"threads", "N", "Default: every core", option_threads,
@@ -50,18 +53,19 @@ static bool output_open(const query_settings *settings, output *o, error *err) {
     const format_settings *wanted = &settings->format;
     if (!destination_find(settings->output ? settings->output : "-", &o->destination, err))
         return false;
+    const char *compression = settings->conversion.compression;
     bool is_table =
         wanted->format ? strcmp(wanted->format, "table") == 0 : to->kind == DESTINATION_STREAM;
     if (is_table)
-        return (!to->path && !wanted->delimiter && !wanted->no_header) ||
+        return (!to->path && !wanted->delimiter && !wanted->no_header && !compression) ||
                fail(err, ERR_USAGE,
                     "a table is only for reading on a screen: give --format csv, excel, jsonl, "
                     "parquet or orc");
     if (!conversion_open(&settings->conversion, &o->conversion, err) ||
-        !output_format_choose(wanted, NULL, to, &o->conversion.options, err))
+        !output_format_choose(wanted, compression, to, &o->conversion.options, err))
         return false;
     o->format = o->conversion.options.format;
-    o->is_staged = to->path || !o->format->is_text;
+    o->is_staged = to->path || !o->format->is_text || o->conversion.options.compression;
     return !o->is_staged || publication_open(&o->publication, to, settings->conversion.overwrite,
                                              &(input_list){0}, err);
 }

@@ -6,7 +6,7 @@
 
 enum { MAX_THREADS = 1024, MIN_MEMORY = 32 * 1000 * 1000 };
 
-static bool set_compression(void *member, const char *text, error *err) {
+bool option_compression(void *member, const char *text, error *err) {
     size_t index;
     return option_choose(text, codec_names, COUNT(codec_names), &index, err) &&
            option_text(member, codec_names[index], err);
@@ -74,7 +74,7 @@ const option writing_options[] = {
     {"timezone", "ZONE",
      "IANA zone of time folders, and of times written without one. Default: UTC", option_text,
      AT(timezone)},
-    {"compression", "CODEC", "snappy (default), zstd, gzip or none", set_compression,
+    {"compression", "CODEC", "snappy (default), zstd, gzip or none", option_compression,
      AT(compression)},
     {"file-size", "SIZE", "Start another file once one is this large", option_size, AT(file_size)},
     {"max-rejects", "N", "Succeed with up to N rejected records, and fail with more", option_count,

@@ -33,7 +33,8 @@ extern const option shaping_options[];  /* unnest, pivot, select, ... */
 extern const option writing_options[];  /* partitions, zone, compression, file size, rejects, ... */
 extern const option resource_options[]; /* threads, memory */
 
-/* The setters of `threads` and `memory`, for a command that has other words for them. */
+/* The setters of three of them, for a command that has other words for them. */
+bool option_compression(void *member, const char *text, error *err);
 bool option_threads(void *member, const char *text, error *err);
 bool option_memory(void *member, const char *text, error *err);
 
