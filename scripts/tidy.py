@@ -1,4 +1,4 @@
-"""tidy.py BUILD [FILE...]: run clang-tidy once on each C file that BUILD compiles."""
+"""tidy.py BUILD [FILE...]: run clang-tidy once on each source file that BUILD compiles."""
 
 import json
 import os
