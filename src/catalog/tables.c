@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "catalog/databases.h"
 #include "catalog/sql.h"
+#include "format/by_name.h"
 #include "schema/text.h"
 
 static bool read_name_part(span text, char *out) {
@@ -53,15 +54,28 @@ bool table_name_parse(const char *text, table_name *out, error *err) {
     return true;
 }
 
+void listed_option_add(listed_option *list, const char *const *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        *PUSH(list->items, list->count) = text_copy(values[i]);
+}
+
+static void listed_option_free(listed_option *list) {
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+}
+
 void table_def_free(table_def *t) {
     free(t->location);
     field_free(&t->schema);
     field_free(&t->file_schema);
     field_free(&t->partition_keys);
     field_free(&t->declared);
-    for (size_t i = 0; i < t->partition_by_count; i++)
-        free(t->partition_by[i]);
-    free(t->partition_by);
+    listed_option_free(&t->partition_by);
+    listed_option_free(&t->unnest);
+    listed_option_free(&t->pivot);
+    listed_option_free(&t->select);
+    free(t->raw);
     free(t->partition_time);
     free(t->prefix);
     free(t->timezone);
@@ -153,12 +167,22 @@ static bool get_schema(catalog *c, const table_def *t, const char *role, field *
     return sql_end(&rows, err) && (ok || wrap(err, "the stored schema of %s", t->name.text));
 }
 
-static bool get_partition_by(catalog *c, table_def *t, error *err) {
-    sql_rows rows =
-        sql_query(c, "SELECT option FROM partition_options WHERE table_id = $1 ORDER BY ordinal",
-                  WITH(NUMBER(t->id)));
+static bool put_list(catalog *c, const table_def *t, const char *name, const listed_option *list,
+                     error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < list->count; i++)
+        ok = sql_run(c, "INSERT INTO listed_options VALUES ($1, $2, $3, $4)",
+                     WITH(NUMBER(t->id), TEXT(name), NUMBER(i), TEXT(list->items[i])), err);
+    return ok;
+}
+
+static bool get_list(catalog *c, const table_def *t, const char *name, listed_option *out,
+                     error *err) {
+    sql_rows rows = sql_query(
+        c, "SELECT option FROM listed_options WHERE table_id = $1 AND name = $2 ORDER BY ordinal",
+        WITH(NUMBER(t->id), TEXT(name)));
     while (sql_next(&rows))
-        *PUSH(t->partition_by, t->partition_by_count) = text_copy(sql_text(&rows, 0));
+        *PUSH(out->items, out->count) = text_copy(sql_text(&rows, 0));
     return sql_end(&rows, err);
 }
 
@@ -167,7 +191,8 @@ bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error
     sql_rows rows = sql_query(c,
                               "SELECT id, location, partition_time, timezone, compression, evolves,"
                               " schema_version, version, is_declared, prefix, created, glue,"
-                              " declares_extra, is_unreadable FROM tables"
+                              " declares_extra, is_unreadable, format, delimiter, omits_header,"
+                              " raw, drops_empty, flattens FROM tables"
                               " WHERE database_name = $1 AND name = $2",
                               WITH(TEXT(name->database), TEXT(name->table)));
     bool ok = sql_next(&rows) || fail(err, ERR_NOT_FOUND, "there is no table %s", name->text);
@@ -185,10 +210,18 @@ bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error
         t.glue = text_copy(sql_text(&rows, 11));
         t.declares_extra = sql_number(&rows, 12);
         t.is_unreadable = sql_number(&rows, 13);
-        ok = codec_from_name(sql_text(&rows, 4), &t.compression) ||
-             fail(err, ERR_CORRUPT, "table %s has an unknown compression", name->text);
+        t.format = format_named(sql_text(&rows, 14));
+        t.csv =
+            (csv_style){(uint8_t)sql_number(&rows, 15), sql_number(&rows, 16), .for_table = true};
+        t.raw = text_copy(sql_text(&rows, 17));
+        t.drops_empty = sql_number(&rows, 18);
+        t.flattens = sql_number(&rows, 19);
+        ok = (t.format && codec_from_name(sql_text(&rows, 4), &t.compression)) ||
+             fail(err, ERR_CORRUPT, "table %s has an unknown format or compression", name->text);
     }
-    ok = sql_end(&rows, err) && ok && get_partition_by(c, &t, err) &&
+    ok = sql_end(&rows, err) && ok && get_list(c, &t, "partition-by", &t.partition_by, err) &&
+         get_list(c, &t, "unnest", &t.unnest, err) && get_list(c, &t, "pivot", &t.pivot, err) &&
+         get_list(c, &t, "select", &t.select, err) &&
          get_schema(c, &t, "records", &t.schema, err) &&
          get_schema(c, &t, "files", &t.file_schema, err) &&
          get_schema(c, &t, "partitions", &t.partition_keys, err) &&
@@ -213,22 +246,24 @@ bool catalog_add_table(catalog *c, table_def *t, error *err) {
     t->version = 0;
     t->created = clock_now();
     const char *compression = codec_name(t->compression);
-    bool ok = (catalog_add_database(c, t->name.database, NULL, err) || err->code == ERR_EXISTS) &&
-              sql_get_number(c, "SELECT coalesce(max(id), 0) + 1 FROM tables", NO_ARGUMENTS, &t->id,
-                             err) &&
-              sql_run(c,
-                      "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, $9, $10,"
-                      " $11, $12, $13, $14)",
-                      WITH(NUMBER(t->id), TEXT(t->name.database), TEXT(t->name.table),
-                           TEXT(t->location), TEXT(t->partition_time), TEXT(t->timezone),
-                           TEXT(compression), NUMBER(t->evolves), NUMBER(t->is_declared),
-                           TEXT(t->prefix), NUMBER(t->created), TEXT(t->glue),
-                           NUMBER(t->declares_extra), NUMBER(t->is_unreadable)),
-                      err);
-    for (size_t i = 0; ok && i < t->partition_by_count; i++)
-        ok = sql_run(c, "INSERT INTO partition_options VALUES ($1, $2, $3)",
-                     WITH(NUMBER(t->id), NUMBER(i), TEXT(t->partition_by[i])), err);
-    return ok && catalog_set_schema(c, t, err);
+    bool ok =
+        (catalog_add_database(c, t->name.database, NULL, err) || err->code == ERR_EXISTS) &&
+        sql_get_number(c, "SELECT coalesce(max(id), 0) + 1 FROM tables", NO_ARGUMENTS, &t->id,
+                       err) &&
+        sql_run(c,
+                "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, $9, $10,"
+                " $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)",
+                WITH(NUMBER(t->id), TEXT(t->name.database), TEXT(t->name.table), TEXT(t->location),
+                     TEXT(t->partition_time), TEXT(t->timezone), TEXT(compression),
+                     NUMBER(t->evolves), NUMBER(t->is_declared), TEXT(t->prefix),
+                     NUMBER(t->created), TEXT(t->glue), NUMBER(t->declares_extra),
+                     NUMBER(t->is_unreadable), TEXT(t->format->name), NUMBER(t->csv.delimiter),
+                     NUMBER(t->csv.omits_header), TEXT(t->raw), NUMBER(t->drops_empty),
+                     NUMBER(t->flattens)),
+                err);
+    return ok && put_list(c, t, "partition-by", &t->partition_by, err) &&
+           put_list(c, t, "unnest", &t->unnest, err) && put_list(c, t, "pivot", &t->pivot, err) &&
+           put_list(c, t, "select", &t->select, err) && catalog_set_schema(c, t, err);
 }
 
 bool catalog_redefine_table(catalog *c, table_def *t, error *err) {

@@ -3,7 +3,8 @@
 
 #include "catalog/catalog.h"
 #include "convert/partitioning.h"
-#include "format/codec.h"
+#include "convert/reshaping.h"
+#include "format/format.h"
 #include "schema/field.h"
 
 #define DEFAULT_DATABASE "default"
@@ -21,26 +22,40 @@ MUST_USE bool table_name_parse(const char *text, table_name *out, error *err);
 /* A database's name alone, by the same rules. Only `out->database` is of use. */
 MUST_USE bool database_name_parse(const char *text, table_name *out, error *err);
 
+/* The values of an option that can be repeated. It owns them. */
+typedef struct {
+    char **items;
+    size_t count;
+} listed_option;
+
+/* Appends copies. */
+void listed_option_add(listed_option *list, const char *const *values, size_t count);
+
 /* It owns what it points to. A zeroed one is safe to free. */
 typedef struct {
     int64_t id; /* 0 until it is in the catalog */
     table_name name;
     char *location; /* relative to the lake, unless it is outside; see lake_location */
 
-    field schema;         /* of the records, with ids */
-    field file_schema;    /* of the files, with ids: no partition fields, and _extra last */
+    field schema;         /* what the parser reads, with ids; not the table's columns */
+    field file_schema;    /* of the files, with ids: reshaped, no partition fields, _extra last */
     field partition_keys; /* a column for each level of folders */
     field declared;       /* the part of `schema` that its user wrote, which never widens */
     bool evolves;
     bool is_declared;       /* by weir.yaml, so no API may change it */
     int64_t schema_version; /* from 1 */
 
-    char **partition_by; /* these four as the user gave them */
-    size_t partition_by_count;
-    char *partition_time; /* or NULL */
-    char *prefix;         /* or NULL */
+    listed_option partition_by; /* these four as the user gave them */
+    char *partition_time;       /* or NULL */
+    char *prefix;               /* or NULL */
     char *timezone;
+    const format *format;
     codec compression;
+    csv_style csv;
+
+    listed_option unnest, pivot, select; /* see reshape_options; a preset has been expanded */
+    char *raw;
+    bool drops_empty, flattens;
 
     /* Of a table made through the Glue API: its TableInput as JSON; otherwise NULL. Streams name
      * its files (see feeding.h), `schema` is its columns without the partition keys, and it has no
@@ -56,8 +71,31 @@ typedef struct {
 void table_def_free(table_def *t);
 
 static inline partition_options table_partition_options(const table_def *t) {
-    return (partition_options){(const char *const *)t->partition_by, t->partition_by_count,
+    return (partition_options){(const char *const *)t->partition_by.items, t->partition_by.count,
                                t->partition_time, t->prefix};
+}
+
+static inline reshape_options table_reshape_options(const table_def *t) {
+    return (reshape_options){.unnest = (const char *const *)t->unnest.items,
+                             .unnest_count = t->unnest.count,
+                             .pivot = (const char *const *)t->pivot.items,
+                             .pivot_count = t->pivot.count,
+                             .select = (const char *const *)t->select.items,
+                             .select_count = t->select.count,
+                             .raw = t->raw,
+                             .drops_empty = t->drops_empty,
+                             .flattens = t->flattens};
+}
+
+/* Whether its columns are other than the fields of its records. */
+static inline bool table_is_reshaped(const table_def *t) {
+    return t->unnest.count || t->pivot.count || t->select.count || t->raw || t->flattens ||
+           t->format->is_flat;
+}
+
+/* Whether weir can read its files again, which takes DuckDB. */
+static inline bool table_is_readable(const table_def *t) {
+    return !t->is_unreadable && (t->format == &format_parquet || t->format->is_text);
 }
 
 /* Every table, sorted by database and name. The caller frees `*names`. */

@@ -6,7 +6,6 @@
 
 typedef struct {
     const char *output;
-    format_settings format;
     conversion_settings conversion;
 } convert_settings;
 
@@ -16,7 +15,7 @@ static const option own_options[] = {
     {"format", "FORMAT",
      "parquet, orc, csv, excel or jsonl. Default: by a file's name, as in a.csv.gz, or else "
      "parquet",
-     option_text, offsetof(convert_settings, format.format), 'f'},
+     option_text, offsetof(convert_settings, conversion.format.format), 'f'},
     {0},
 };
 
@@ -67,7 +66,7 @@ static bool run(invocation *call, error *err) {
     bool ok =
         conversion_open(&settings->conversion, &c, err) &&
         destination_find(settings->output, &to, err) && check_shape(&to, &c.settings, err) &&
-        output_format_choose(&settings->format, c.settings.compression, &to, &c.options, err) &&
+        output_format_choose(&c.settings.format, c.settings.compression, &to, &c.options, err) &&
         inputs_list(call->arguments, call->argument_count, &inputs, err) &&
         publication_open(&output, &to, c.settings.overwrite, &inputs, err);
     progress_attach(&c.options);
@@ -104,7 +103,7 @@ const command command_convert = {
              "cat events.json | weir convert - -o events.parquet --max-rejects 0"},
         },
     .groups = {{own_options, 0},
-               {csv_options, offsetof(convert_settings, format)},
+               {csv_options, offsetof(convert_settings, conversion.format)},
                {schema_options, offsetof(convert_settings, conversion)},
                {shaping_options, offsetof(convert_settings, conversion)},
                {writing_options, offsetof(convert_settings, conversion)},

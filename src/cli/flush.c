@@ -9,7 +9,7 @@ enum { PAUSE_MICROS = 50000 };
 
 static bool flush_directly(const invocation *call, const char *stream, error *err) {
     hub_options options = {call->lake, call->config->threads, call->config->memory,
-                           .is_manual = true, .reader = &duckdb_parquet_reader};
+                           .is_manual = true, .reader = &duckdb_table_reader};
     hub *h = hub_open(&options, err);
     bool ok = h && hub_flush(h, stream, err);
     hub_close(h);

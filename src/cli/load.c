@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/report.h"
+#include "job/output_format.h"
 
 typedef struct {
     const char *location;
@@ -110,8 +111,9 @@ const command command_load = {
     .description =
         "Converts JSON records into a table of the lake, which the first load creates. INPUT is a "
         "file, a folder, a glob or - for standard input: plain, gzip or zstd.\n"
-        "A load happens whole or not at all. Later loads take the schema, partitions, zone and "
-        "compression from the table, and an inferred schema grows as new fields appear.\n"
+        "A load happens whole or not at all. Later loads take the schema, shape, partitions, zone "
+        "and "
+        "format from the table, and an inferred schema grows as new fields appear.\n"
         "What is already loaded from a file is skipped, even after the file has grown or been "
         "rotated. --overwrite skips nothing, and replaces the partitions that the input has rows "
         "for.",
@@ -125,7 +127,10 @@ const command command_load = {
              "weir load web.clicks 'clicks/*.gz' --schema clicks.schema --location /data/clicks"},
         },
     .groups = {{own_options, 0},
+               {table_format_options, offsetof(load_settings, conversion.format)},
+               {csv_options, offsetof(load_settings, conversion.format)},
                {schema_options, offsetof(load_settings, conversion)},
+               {shaping_options, offsetof(load_settings, conversion)},
                {writing_options, offsetof(load_settings, conversion)},
                {resource_options, offsetof(load_settings, conversion)}},
     .settings_size = sizeof(load_settings),

@@ -83,7 +83,7 @@ static bool list(lake *l, const char *name, bool as_json, error *err) {
 }
 
 static bool replay(lake *l, const char *name, invocation *call, error *err) {
-    seal_tools tools = {l, &duckdb_parquet_reader, call->config->threads, call->config->memory};
+    seal_tools tools = {l, &duckdb_table_reader, call->config->threads, call->config->memory};
     replay_result result;
     bool ok = replay_rejects(&tools, name, &result, err);
     if (ok)

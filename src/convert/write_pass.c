@@ -302,8 +302,8 @@ bool write_records(source *from, const layout *l, assumptions assumed,
     field written = (options->reshaping.flattens || options->format->is_flat)
                         ? pass.flat
                         : l->files; /* borrowed */
-    pass.omits_extra =
-        options->format->has_fixed_columns && !assumed.expects_extra && written.child_count > 1;
+    pass.omits_extra = options->format->has_fixed_columns && !always_has_extra &&
+                       !assumed.expects_extra && written.child_count > 1;
     written.child_count -= pass.omits_extra;
     from->largest_task = options->format->is_text ? TEXT_TASK_BYTES : 0;
     bool is_last_pass = !pass.is_guess && !pass.omits_extra;

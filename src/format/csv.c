@@ -1,5 +1,6 @@
 /* RFC 4180, in which NULL is nothing and the empty string is "". The spreadsheet variant adds a
- * byte-order mark, and an apostrophe before text that would otherwise run as a formula. */
+ * byte-order mark, and an apostrophe before text that would otherwise run as a formula. In a
+ * table, so does such text that already has apostrophes before it: a reader then takes one off. */
 #include "format/lines.h"
 
 enum { QUOTE_ALWAYS = 1, QUOTE_IN_SPREADSHEET = 2 };
@@ -13,14 +14,18 @@ static const uint8_t quoting[256] = {
 typedef struct {
     uint8_t delimiter;
     bool for_spreadsheet;
+    csv_style style;
 } dialect;
 
 static dialect dialect_of(const format_options *options, bool for_spreadsheet) {
-    return (dialect){options->csv.delimiter ? options->csv.delimiter : ',', for_spreadsheet};
+    return (dialect){options->csv.delimiter ? options->csv.delimiter : ',', for_spreadsheet,
+                     options->csv};
 }
 
-static bool looks_like_formula(span text) {
+static bool looks_like_formula(span text, dialect d) {
     size_t i = 0;
+    while (d.style.for_table && i < text.len && text.ptr[i] == '\'')
+        i++;
     while (i < text.len && text.ptr[i] <= ' ')
         i++;
     return i < text.len && strchr("=+-@", text.ptr[i]);
@@ -31,7 +36,7 @@ static void add_cell(span text, bool is_text, dialect d, buf *out) {
     unsigned reasons = text.len && !span_equal(text, SPAN("\\.")) ? 0 : QUOTE_ALWAYS;
     for (size_t i = 0; i < text.len; i++)
         reasons |= quoting[text.ptr[i]] | (text.ptr[i] == d.delimiter ? QUOTE_ALWAYS : 0);
-    bool is_guarded = d.for_spreadsheet && is_text && looks_like_formula(text);
+    bool is_guarded = d.for_spreadsheet && is_text && looks_like_formula(text, d);
     if (!is_guarded && !(d.for_spreadsheet ? reasons : reasons & QUOTE_ALWAYS)) {
         buf_add_span(out, text);
         return;
@@ -50,8 +55,12 @@ static void add_cell(span text, bool is_text, dialect d, buf *out) {
 }
 
 static void add_line(cursor *root, size_t row, dialect d, buf *scratch, buf *out) {
-    for (size_t i = 0; i < root->type->child_count; i++) {
-        cursor *c = &root->children[i];
+    size_t count = root->type->child_count;
+    /* Readers pass over an empty line, and no real _extra is the empty string. */
+    if (d.style.for_table && count == 1 && cursor_is_null(root->children, row))
+        add_cell(SPAN(""), true, d, out);
+    for (size_t i = 0; i < count; i++) {
+        cursor *c = &root->children[csv_column_at(d.style, i, count)];
         if (i)
             buf_add_byte(out, d.delimiter);
         if (cursor_is_null(c, row))
@@ -78,7 +87,8 @@ static void add_header(const format_options *options, bool for_spreadsheet, buf 
     if (for_spreadsheet)
         buf_add_span(&text, SPAN("\xef\xbb\xbf"));
     for (size_t i = 0; !options->csv.omits_header && i < schema->child_count; i++) {
-        add_cell(span_of(schema->children[i].name), true, d, &text);
+        add_cell(span_of(schema->children[csv_column_at(d.style, i, schema->child_count)].name),
+                 true, d, &text);
         buf_add_span(&text, i + 1 < schema->child_count ? (span){&d.delimiter, 1} : SPAN("\r\n"));
     }
     lines_add_header(options, buf_span(&text), out);

@@ -9,7 +9,15 @@
 typedef struct {
     uint8_t delimiter; /* 0 is a comma */
     bool omits_header;
+    /* The last column, _extra, is written first, so that a file from before the table had more
+     * columns is right by position. The guard against formulas can be undone: see csv.c. */
+    bool for_table;
 } csv_style;
+
+/* Which of `count` columns has that place in a line. */
+static inline size_t csv_column_at(csv_style style, size_t place, size_t count) {
+    return !style.for_table ? place : (place ? place : count) - 1;
+}
 
 typedef struct {
     const field *schema; /* with ids; outlives everything made from it */

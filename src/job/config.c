@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "base/units.h"
 #include "job/config_values.h"
+#include "job/output_format.h"
 
 #define DEFAULT_PATH "weir.yaml"
 enum { MAX_BUFFER_SECONDS = 24 * 3600 };
@@ -132,16 +133,17 @@ static bool read_table(loader *l, const yaml_node *entry) {
         {"location", "FOLDER", NULL, set_location, offsetof(config_table, location)},
         {0},
     };
-    static const char *const unsupported[] = {
-        "preset", "compact", "retain", "publish", "format",     "raw",
-        "unnest", "pivot",   "select", "flatten", "drop-empty", "require-partition-filter",
-        NULL};
+    static const char *const unsupported[] = {"compact", "retain", "publish",
+                                              "require-partition-filter", NULL};
     error *err = l->r.err;
     config_table *t = PUSH(l->out->tables, l->out->table_count);
     t->line = entry->line;
     map_form form = {"a table",
                      {{options, t},
+                      {table_format_options, &t->settings.format},
+                      {csv_options, &t->settings.format},
                       {schema_options, &t->settings},
+                      {shaping_options, &t->settings},
                       {writing_options, &t->settings},
                       {resource_options, &t->settings}},
                      .unsupported = unsupported};
@@ -255,8 +257,10 @@ bool config_load(const char *path, config_part part, config *out, error *err) {
 }
 
 void config_free(config *c) {
-    for (size_t i = 0; i < c->table_count; i++)
+    for (size_t i = 0; i < c->table_count; i++) {
+        options_free(shaping_options, &c->tables[i].settings);
         options_free(writing_options, &c->tables[i].settings);
+    }
     free(c->stores);
     free(c->keys);
     free(c->tables);

@@ -14,6 +14,12 @@ static bool take_text(const char *flag, const char **given, const char *declared
     return !declared || strcmp(*given, declared) == 0 || refuse(flag, err);
 }
 
+static bool take_byte(const char *flag, uint8_t *given, uint8_t declared, error *err) {
+    if (!*given)
+        *given = declared;
+    return !declared || *given == declared || refuse(flag, err);
+}
+
 /* Two spellings of a file or a folder are the same value. */
 static bool take_path(const char *flag, const char **given, const char *declared, error *err) {
     char *a = *given ? store_resolve(*given, err) : NULL;
@@ -41,6 +47,9 @@ bool config_complete_load(const config *c, const table_name *name, const char **
         return true;
     const conversion_settings *declared = &t->settings;
     flags->evolve |= declared->evolve;
+    flags->drop_empty |= declared->drop_empty;
+    flags->flatten |= declared->flatten;
+    flags->format.no_header |= declared->format.no_header;
     flags->overwrite |= declared->overwrite;
     flags->file_size = flags->file_size ? flags->file_size : declared->file_size;
     flags->max_rejects = flags->max_rejects.is_set ? flags->max_rejects : declared->max_rejects;
@@ -48,6 +57,12 @@ bool config_complete_load(const config *c, const table_name *name, const char **
     flags->memory = flags->memory ? flags->memory : declared->memory;
     bool ok = take_path("location", location, t->location, err) &&
               take_path("schema", &flags->schema, declared->schema, err) &&
+              take_list("unnest", &flags->unnest, declared->unnest, err) &&
+              take_list("pivot", &flags->pivot, declared->pivot, err) &&
+              take_list("select", &flags->select, declared->select, err) &&
+              take_text("raw", &flags->raw, declared->raw, err) &&
+              take_text("format", &flags->format.format, declared->format.format, err) &&
+              take_byte("delimiter", &flags->format.delimiter, declared->format.delimiter, err) &&
               take_list("partition-by", &flags->partition_by, declared->partition_by, err) &&
               take_text("partition-time", &flags->partition_time, declared->partition_time, err) &&
               take_text("prefix", &flags->prefix, declared->prefix, err) &&

@@ -5,6 +5,13 @@
 #include "job/option.h"
 #include "job/yaml.h"
 
+/* As the user gave them; see output_format.h. */
+typedef struct {
+    const char *format;
+    uint8_t delimiter;
+    bool no_header;
+} format_settings;
+
 /* As the user gave them: zero and NULL mean "not given". */
 typedef struct {
     const char *preset;
@@ -20,6 +27,7 @@ typedef struct {
     text_list partition_by;
     const char *partition_time;
     const char *prefix;
+    format_settings format;
     const char *compression; /* one of the codecs' names, in lower case */
     uint64_t file_size;
     optional_count max_rejects;

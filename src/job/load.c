@@ -33,7 +33,7 @@ static bool take_turn(const lake *l, const load_request *request, file *turn, er
 
 static bool convert(load *job, error *err) {
     const load_target *t = &job->target;
-    widening rules = {&duckdb_parquet_reader, job->lake, &t->table, &t->declared};
+    widening rules = {&duckdb_table_reader, job->lake, &t->table, &t->declared};
     source *from =
         file_source_new(&job->inputs.unread, job->run.folder, convert_source_memory(&t->options));
     staging to = {job->run.folder, LAYOUT_FLAT, job->run.id.text};
@@ -52,12 +52,13 @@ static bool replace_files(load *job, const char *widened, error *err) {
         names_add(&overwritten, f->partition ? span_of(f->partition)
                                              : (span){(const uint8_t *)f->key, f->partition_len});
     }
+    bool rewrites = *widened && widening_rewrites(&job->target.table);
     snapshot s;
     snapshot_file_list dropped = {0}, kept = {0};
     bool ok = snapshot_open(&s, job->lake, &job->request->table, err);
     for (size_t i = 0; ok && i < s.partition_count; i++) {
         bool is_dropped = names_find(&overwritten, span_of(s.partitions[i].path)) != NAME_MISSING;
-        if (is_dropped || *widened)
+        if (is_dropped || rewrites)
             ok = snapshot_files(&s, i, is_dropped ? &dropped : &kept, err);
     }
     uint64_t rows = 0;
@@ -68,12 +69,14 @@ static bool replace_files(load *job, const char *widened, error *err) {
     if (dropped.count)
         buf_printf(&job->result->notes, "Replaced %s row%s in %s file%s\n", count_text(rows).text,
                    plural(rows), count_text(dropped.count).text, plural(dropped.count));
-    if (*widened)
+    if (rewrites)
         buf_printf(&job->result->notes,
                    "Widened %s from bigint to double, and rewrote %s older file%s\n", widened,
                    count_text(kept.count).text, plural(kept.count));
+    else if (*widened)
+        buf_printf(&job->result->notes, "Widened %s from bigint to double\n", widened);
     ok = ok &&
-         file_changes_rewrite(&job->changes, &duckdb_parquet_reader, &s, &kept,
+         file_changes_rewrite(&job->changes, &duckdb_table_reader, &s, &kept,
                               &converted->file_schema, &job->target.options, job->run.folder, err);
     free(dropped.items);
     free(kept.items);
@@ -129,7 +132,7 @@ bool load_run(lake *l, const load_request *request, load_result *result, error *
                                request->force || request->settings->overwrite, err) &&
               run_begin(&job.run, l, err) && convert(&job, err) &&
               load_inputs_finish(&job.inputs, &result->notes, err);
-    result->has_table = job.target.table.id || request->settings->schema ||
+    result->has_table = job.target.table.id || request->given->options.schema ||
                         result->converted.rows || result->converted.rejects;
     ok = ok && (!result->has_table || commit(&job, err));
     load_inputs_close(&job.inputs);

@@ -1,6 +1,7 @@
 #include "job/load_table.h"
 
 #include "base/memory.h"
+#include "job/output_format.h"
 #include "schema/naming.h"
 #include "schema/text.h"
 #include "store/store.h"
@@ -61,63 +62,115 @@ static void make_hive_safe(field *parent) {
     }
 }
 
+/* A flag that takes no value is "" if it is there. */
 static bool check_same(const table_def *t, const char *flag, const char *given, const char *stored,
                        error *err) {
     if (!given || (stored && strcmp(given, stored) == 0))
         return true;
-    return fail(
-        err, ERR_USAGE,
-        "--%s %s contradicts table %s, which was created %s --%s%s%s: leave the option out, "
-        "or use a new table",
-        flag, given, t->name.text, stored ? "with" : "without", flag, stored ? " " : "",
-        stored ? stored : "");
+    return fail(err, ERR_USAGE,
+                "--%s%s%.300s contradicts table %s, which was created %s --%s%s%.300s: leave the "
+                "option out, "
+                "or use a new table",
+                flag, *given ? " " : "", given, t->name.text, stored ? "with" : "without", flag,
+                stored ? " " : "", stored ? stored : "");
+}
+
+static bool check_flag(const table_def *t, const char *flag, bool given, bool stored, error *err) {
+    return check_same(t, flag, given ? "" : NULL, stored ? "" : NULL, err);
 }
 
 /* NULL for none. */
-static char *join_partition_by(partition_options options) {
+static char *join_list(const char *flag, const char *const *values, size_t count) {
     buf text = {0};
-    for (size_t i = 0; i < options.by_count; i++)
-        buf_printf(&text, "%s%s", i ? " --partition-by " : "", options.by[i]);
-    char *joined = options.by_count ? text_copy(buf_text(&text)) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            buf_printf(&text, " --%s ", flag);
+        buf_add_text(&text, values[i]);
+    }
+    char *joined = count ? text_copy(buf_text(&text)) : NULL;
     buf_free(&text);
     return joined;
+}
+
+static bool check_list(const table_def *t, const char *flag, const char *const *given, size_t count,
+                       listed_option stored, error *err) {
+    char *a = join_list(flag, given, count);
+    char *b = join_list(flag, (const char *const *)stored.items, stored.count);
+    bool ok = check_same(t, flag, a, b, err);
+    free(a);
+    free(b);
+    return ok;
+}
+
+static bool check_reshaping(const table_def *t, const reshape_options *given, error *err) {
+    return check_list(t, "unnest", given->unnest, given->unnest_count, t->unnest, err) &&
+           check_list(t, "pivot", given->pivot, given->pivot_count, t->pivot, err) &&
+           check_list(t, "select", given->select, given->select_count, t->select, err) &&
+           check_same(t, "raw", given->raw, t->raw, err) &&
+           check_flag(t, "drop-empty", given->drops_empty, t->drops_empty, err) &&
+           check_flag(t, "flatten", given->flattens, t->flattens || t->format->is_flat, err);
+}
+
+static bool check_format(const table_def *t, const conversion_settings *settings, error *err) {
+    const format_settings *f = &settings->format;
+    char given[] = {(char)f->delimiter, 0}, stored[] = {(char)t->csv.delimiter, 0};
+    return check_same(t, "format", f->format, t->format->name, err) &&
+           check_same(t, "compression", settings->compression, codec_name(t->compression), err) &&
+           check_same(t, "delimiter", *given ? given : NULL, *stored ? stored : NULL, err) &&
+           check_flag(t, "no-header", f->no_header, t->csv.omits_header, err);
 }
 
 static bool check_agreement(const lake *l, const table_def *t, const char *location,
                             const conversion_settings *settings, const conversion *given,
                             error *err) {
-    char *given_by = join_partition_by(given->options.partitions);
-    char *stored_by = join_partition_by(table_partition_options(t));
+    const partition_options *keys = &given->options.partitions;
     char *given_location = location ? store_resolve(location, err) : NULL;
     char *stored_location = lake_location(l, t);
     bool ok = (!location || given_location) &&
               check_same(t, "location", given_location, stored_location, err) &&
-              check_same(t, "partition-by", given_by, stored_by, err) &&
-              check_same(t, "partition-time", settings->partition_time, t->partition_time, err) &&
-              check_same(t, "prefix", settings->prefix, t->prefix, err) &&
+              check_list(t, "partition-by", keys->by, keys->by_count, t->partition_by, err) &&
+              check_same(t, "partition-time", keys->time, t->partition_time, err) &&
+              check_same(t, "prefix", keys->prefix, t->prefix, err) &&
               check_same(t, "timezone", settings->timezone, t->timezone, err) &&
-              check_same(t, "compression", settings->compression, codec_name(t->compression), err);
-    free(given_by);
-    free(stored_by);
+              check_format(t, settings, err) && check_reshaping(t, &given->options.reshaping, err);
     free(given_location);
     free(stored_location);
     return ok;
 }
 
-static void define(table_def *t, const table_name *name, const conversion_settings *settings,
-                   codec compression) {
+static bool define(table_def *t, const table_name *name, const conversion_settings *settings,
+                   convert_options given, error *err) {
+    if (!output_format_for_table(settings, &given, err))
+        return false;
+    const reshape_options *shape = &given.reshaping;
     *t = (table_def){
         .name = *name,
         .schema.kind = TYPE_STRUCT,
         .declared.kind = TYPE_STRUCT,
-        .evolves = !settings->schema || settings->evolve,
-        .partition_time = text_copy(settings->partition_time),
-        .prefix = text_copy(settings->prefix),
+        .evolves = !given.schema || given.evolve,
+        .partition_time = text_copy(given.partitions.time),
+        .prefix = text_copy(given.partitions.prefix),
         .timezone = text_copy(settings->timezone ? settings->timezone : "UTC"),
-        .compression = compression,
+        .format = given.format,
+        .compression = given.compression,
+        .csv = given.csv,
+        .raw = text_copy(shape->raw),
+        .drops_empty = shape->drops_empty,
+        .flattens = shape->flattens,
     };
-    for (size_t i = 0; i < settings->partition_by.count; i++)
-        *PUSH(t->partition_by, t->partition_by_count) = text_copy(settings->partition_by.items[i]);
+    listed_option_add(&t->partition_by, given.partitions.by, given.partitions.by_count);
+    listed_option_add(&t->unnest, shape->unnest, shape->unnest_count);
+    listed_option_add(&t->pivot, shape->pivot, shape->pivot_count);
+    listed_option_add(&t->select, shape->select, shape->select_count);
+    return true;
+}
+
+static bool declare(load_target *t, const field *schema, error *err) {
+    field narrowed = field_copy(schema);
+    bool ok =
+        add_fields(&t->schema, &narrowed, "", err) && add_fields(&t->declared, &narrowed, "", err);
+    field_free(&narrowed);
+    return ok || wrap(err, "--schema contradicts table %s", t->table.name.text);
 }
 
 bool load_target_open(load_target *t, lake *l, const table_name *name, const char *location,
@@ -131,22 +184,21 @@ bool load_target_open(load_target *t, lake *l, const table_name *name, const cha
                     "the table %s was made through Glue, and only Firehose streams write to it: "
                     "send the records to its stream, or choose another table",
                     name->text);
-    if (!exists)
-        define(table, name, settings, given->options.compression);
     if (!(exists ? check_agreement(l, table, location, settings, given, err)
-                 : location_choose(l, table, location, err)))
+                 : define(table, name, settings, given->options, err) &&
+                       location_choose(l, table, location, err)))
         return false;
 
     t->schema = field_copy(&table->schema);
     t->declared = field_copy(&table->declared);
-    if (settings->schema && !(add_fields(&t->schema, &given->schema, "", err) &&
-                              add_fields(&t->declared, &given->schema, "", err)))
-        return wrap(err, "--schema contradicts table %s", name->text);
+    const field *schema = given->options.schema;
+    if (schema && !declare(t, schema, err))
+        return false;
     make_hive_safe(&t->schema);
 
     t->options = given->options;
-    t->options.schema = exists || settings->schema ? &t->schema : NULL;
-    t->options.evolve = settings->evolve || (table->evolves && !settings->schema);
+    t->options.schema = exists || schema ? &t->schema : NULL;
+    t->options.evolve = given->options.evolve || (table->evolves && !schema);
     return table_set_options(table, &t->options, &t->timezone, err);
 }
 

@@ -4,9 +4,30 @@
 
 #include "format/orc/library.h"
 
-static const char *const format_names[] = {"parquet", "orc", "csv", "excel", "jsonl"};
-static const format *const formats[] = {&format_parquet, &format_orc, &format_csv, &format_excel,
-                                        &format_jsonl};
+#include "base/memory.h"
+#include "format/by_name.h"
+
+static bool find_format(const char *text, const format **out, error *err) {
+    const char **names = NULL;
+    size_t count = 0, index = 0;
+    for (const format *const *f = named_formats; *f; f++)
+        *PUSH(names, count) = (*f)->name;
+    bool ok = option_choose(text, names, count, &index, err);
+    free((void *)names);
+    *out = named_formats[index];
+    return ok;
+}
+
+static bool set_format(void *member, const char *text, error *err) {
+    const format *found;
+    return find_format(text, &found, err) && option_text(member, found->name, err);
+}
+
+const option table_format_options[] = {
+    {"format", "FORMAT", "Of a new table's files: parquet (default), orc, csv, excel or jsonl",
+     set_format, offsetof(format_settings, format)},
+    {0},
+};
 
 static bool set_delimiter(void *member, const char *text, error *err) {
     if (strcmp(text, "\\t") == 0 || span_equal_fold(span_of(text), SPAN("tab")))
@@ -60,10 +81,9 @@ static named_format read_name(const char *path) {
 
 static bool choose_format(const char *given, const named_format *named, const destination *to,
                           const format **out, error *err) {
-    size_t index = 0;
-    if (given && !option_choose(given, format_names, COUNT(format_names), &index, err))
+    *out = named->format ? named->format : &format_parquet;
+    if (given && !find_format(given, out, err))
         return wrap(err, "--format");
-    *out = !given && named->format ? named->format : formats[index];
     if (!given && !named->format && to->kind == DESTINATION_FILE)
         return fail(err, ERR_USAGE,
                     "cannot write %s: end a file's name with .parquet, .orc, .csv or .jsonl, or a "
@@ -107,4 +127,15 @@ bool output_format_choose(const format_settings *settings, const char *compressi
                 chosen->is_text         ? "compressed text"
                 : chosen == &format_orc ? "ORC"
                                         : "Parquet");
+}
+
+bool output_format_for_table(const conversion_settings *settings, convert_options *options,
+                             error *err) {
+    destination folder = {.kind = DESTINATION_FOLDER, .name = "", .path = (char[]){""}};
+    if (!output_format_choose(&settings->format, settings->compression, &folder, options, err))
+        return false;
+    if (options->format->is_flat && !options->csv.delimiter)
+        options->csv.delimiter = ',';
+    options->csv.for_table = true;
+    return true;
 }

@@ -30,7 +30,7 @@ static void *watch_for_signals(void *argument) {
 
 static bool start_instance(database *db, database_limits limits, error *err) {
     char threads[24], memory[24];
-    snprintf(threads, sizeof threads, "%" PRIu64, limits.threads ? limits.threads : core_count());
+    snprintf(threads, sizeof threads, "%" PRIu64, limits.threads);
     snprintf(memory, sizeof memory, "%" PRIu64 "B", limits.memory);
     const char *const settings[][2] = {
         {"autoinstall_known_extensions", "false"},
@@ -59,6 +59,8 @@ static bool start_instance(database *db, database_limits limits, error *err) {
 
 bool database_open(database *db, database_limits limits, error *err) {
     *db = (database){.lock = PTHREAD_MUTEX_INITIALIZER, .closing = PTHREAD_COND_INITIALIZER};
+    limits.threads = limits.threads ? limits.threads : core_count();
+    db->limits = limits;
     if (!duckdb_load(err) || !stage_open(&db->spill, temporary_folder(), err) ||
         !start_instance(db, limits, err))
         return false;

@@ -17,7 +17,8 @@ typedef struct {
 typedef struct {
     duck_database *instance;
     duck_connection *connection;
-    stage spill; /* for what does not fit in memory */
+    database_limits limits; /* with `threads` filled in */
+    stage spill;            /* for what does not fit in memory */
     struct {
         name_table scopes; /* the starts of URLs; each has a secret with its number */
         size_t written;

@@ -91,7 +91,8 @@ static bool is_key_or_clock(const json_t *names, const search *s) {
     const char *first = json_string_value(json_array_get(names, 0));
     if (json_array_size(names) == 1)
         return field_find(&s->table->partition_keys, first) ||
-               (is_among(first, clocks, COUNT(clocks)) && !field_find(&s->table->schema, first));
+               (is_among(first, clocks, COUNT(clocks)) &&
+                !field_find(&s->table->file_schema, first));
     return json_array_size(names) == 2 && strcasecmp(first, s->alias) == 0 &&
            field_find(&s->table->partition_keys, json_string_value(json_array_get(names, 1)));
 }

@@ -1,17 +1,20 @@
 #include "query/reread.h"
 
 #include "base/memory.h"
+#include "query/reading.h"
 #include "query/remote.h"
 #include "query/sql_text.h"
 #include "query/statement.h"
 
 struct rereader {
     database db;
+    const table_def *table;
     const field *schema;
 };
 
-rereader *rereader_open(const field *schema, const char *location, error *err) {
+rereader *rereader_open(const table_def *t, const field *schema, const char *location, error *err) {
     rereader *r = NEW(rereader);
+    r->table = t;
     r->schema = schema;
     /* One thread holds one row group at a time, and the writer behind it has only one anyway. */
     if (database_open(&r->db, (database_limits){.threads = 1}, err) &&
@@ -27,24 +30,41 @@ void rereader_close(rereader *r) {
     free(r);
 }
 
+static void add_query(const rereader *r, const char *patterns, buf *sql) {
+    file_reading how = reading_of_table(r->table, &r->db);
+    field columns = field_copy(how.format->is_flat ? how.schema : r->schema);
+    how.schema = &columns;
+    for (size_t i = 0; i < r->schema->child_count; i++) {
+        const field *wanted = &r->schema->children[i];
+        field *place = field_find(&columns, wanted->name);
+        field_free(place);
+        *place = field_copy(wanted);
+        buf_add_text(sql, i ? ", " : "SELECT ");
+        reading_add_column(&how, (size_t)(place - columns.children), sql);
+    }
+    buf_add_text(sql, " FROM ");
+    reading_add_files(&how, patterns, sql);
+    field_free(&columns);
+}
+
 batch_source *rereader_read(rereader *r, const char *const *paths, size_t count, error *err) {
     if (!remote_refresh(&r->db, err))
         return NULL;
-    buf sql = {0}, pattern = {0};
-    buf_add_text(&sql, "FROM read_parquet([");
+    buf sql = {0}, pattern = {0}, list = {0};
+    buf_add_byte(&list, '[');
     for (size_t i = 0; i < count; i++) {
         pattern.len = 0;
         sql_add_path_pattern(&pattern, paths[i]);
-        buf_add_text(&sql, i ? ", " : "");
-        sql_add_string(&sql, buf_text(&pattern));
+        buf_add_text(&list, i ? ", " : "");
+        sql_add_string(&list, buf_text(&pattern));
     }
-    buf_add_text(&sql, "], ");
-    sql_add_parquet_schema(&sql, r->schema);
-    buf_add_byte(&sql, ')');
+    buf_add_byte(&list, ']');
+    add_query(r, buf_text(&list), &sql);
     statement *s = statement_start(&r->db, buf_text(&sql), RESULT_FOR_FILE, r->schema, err);
     buf_free(&sql);
     buf_free(&pattern);
+    buf_free(&list);
     return s ? &s->rows : NULL;
 }
 
-const parquet_reader duckdb_parquet_reader = {rereader_open, rereader_read, rereader_close};
+const table_reader duckdb_table_reader = {rereader_open, rereader_read, rereader_close};

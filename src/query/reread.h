@@ -1,4 +1,4 @@
-/* reread.h: Parquet files that weir wrote, read back as batches of a later schema. */
+/* reread.h: a table's files, read back as batches of a later schema. */
 #pragma once
 
 #include "table/widen.h"
@@ -6,8 +6,10 @@
 /* Reads files one call after another, so that DuckDB starts only once. */
 typedef struct rereader rereader;
 
-/* `schema` is a file schema with ids, and must outlive the rereader. `location` is the table's. */
-MUST_USE rereader *rereader_open(const field *schema, const char *location, error *err);
+/* `schema` has ids, and is the table's file schema, a part of it or, for Parquet, a later one. It
+ * and the table must outlive the rereader. */
+MUST_USE rereader *rereader_open(const table_def *t, const field *schema, const char *location,
+                                 error *err);
 void rereader_close(rereader *r);
 
 /* The rows of the files, in order, with exactly that schema. Fields are matched by name: those that
@@ -18,4 +20,4 @@ MUST_USE batch_source *rereader_read(rereader *r, const char *const *paths, size
                                      error *err);
 
 /* The three calls above, for the folders below this one. */
-extern const parquet_reader duckdb_parquet_reader;
+extern const table_reader duckdb_table_reader;

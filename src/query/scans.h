@@ -1,7 +1,7 @@
 /* scans.h: the snapshots that a statement reads, and the SQL functions through which it sees them.
  * The catalog, not a file's path, says what partition the file is in. TABLE is a scan's number.
  *
- *   weir_files(TABLE)                  the patterns for read_parquet
+ *   weir_files(TABLE)                  the patterns of its files
  *   weir_partition(TABLE, PATH)        the number of a file's partition
  *   weir_key(TABLE, PARTITION, KEY)    the text of a partition's value, or NULL
  *

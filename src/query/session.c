@@ -30,7 +30,7 @@ struct session {
 session *session_open(const char *lake_folder, database_limits limits, error *err) {
     session *s = NEW(session);
     s->lake_folder = lake_folder;
-    s->tools = (seal_tools){&s->lake, &duckdb_parquet_reader, limits.threads, limits.memory};
+    s->tools = (seal_tools){&s->lake, &duckdb_table_reader, limits.threads, limits.memory};
     if (database_open(&s->db, limits, err) && scans_register(&s->scans, &s->db, err) &&
         view_add_database(&s->db, DEFAULT_DATABASE, err) &&
         database_execute(&s->db, "USE memory.\"" DEFAULT_DATABASE "\"", err))

@@ -173,19 +173,3 @@ void sql_add_path_pattern(buf *out, const char *path) {
         path += plain + 1;
     }
 }
-
-void sql_add_parquet_schema(buf *out, const field *schema) {
-    buf type = {0};
-    buf_add_text(out, "hive_partitioning=false, schema=MAP {");
-    for (size_t i = 0; i < schema->child_count; i++) {
-        type.len = 0;
-        sql_add_type(&type, &schema->children[i]);
-        buf_add_text(out, i ? ", " : "");
-        sql_add_string(out, schema->children[i].name);
-        buf_printf(out, ": {name: 'c%zu', type: ", i);
-        sql_add_string(out, buf_text(&type));
-        buf_add_text(out, ", default_value: NULL}");
-    }
-    buf_add_byte(out, '}');
-    buf_free(&type);
-}

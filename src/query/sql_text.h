@@ -37,7 +37,3 @@ void sql_add_type(buf *out, const field *type);
 /* A path, as a pattern for DuckDB that matches only itself. For a URL, remote_allow_location sees
  * to that. */
 void sql_add_path_pattern(buf *out, const char *path);
-
-/* Appends read_parquet's arguments, after the paths, that give any of a table's files the columns
- * of `schema`. Column N is named cN, so that none collides with one of DuckDB's own. */
-void sql_add_parquet_schema(buf *out, const field *schema);

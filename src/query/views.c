@@ -1,5 +1,7 @@
 #include "query/views.h"
 
+#include "base/memory.h"
+#include "query/reading.h"
 #include "query/sql_text.h"
 
 static bool execute_and_free(database *db, buf *sql, error *err) {
@@ -23,10 +25,12 @@ bool view_add_database(database *db, const char *name, error *err) {
 }
 
 /* Each of the following adds ", VALUE AS NAME" for some columns. */
-static void add_file_columns(buf *sql, const field *schema, size_t from, size_t to) {
+static void add_file_columns(buf *sql, const file_reading *r, size_t from, size_t to) {
     for (size_t i = from; i < to; i++) {
-        buf_printf(sql, ", c%zu AS ", i);
-        sql_add_name(sql, schema->children[i].name);
+        buf_add_text(sql, ", ");
+        reading_add_column(r, i, sql);
+        buf_add_text(sql, " AS ");
+        sql_add_name(sql, r->schema->children[i].name);
     }
 }
 
@@ -40,22 +44,23 @@ static void add_fixed_columns(buf *sql, const char *value, const field *schema, 
     }
 }
 
-static void add_files(buf *sql, const scan *s) {
-    const field *schema = &s->snapshot.table.file_schema;
-    size_t extra = schema->child_count - 1;
-    buf partition = {0};
-    buf_printf(&partition, "weir_partition(%zu, filename)", s->number);
-    add_file_columns(sql, schema, 0, extra);
-    scan_add_key_columns(s, buf_text(&partition), sql);
-    add_file_columns(sql, schema, extra, extra + 1);
-    buf_printf(sql, " FROM read_parquet(weir_files(%zu), filename=true, ", s->number);
-    sql_add_parquet_schema(sql, schema);
-    buf_add_byte(sql, ')');
-    buf_free(&partition);
+static void add_files(buf *sql, const database *db, const scan *s) {
+    file_reading r = reading_of_table(&s->snapshot.table, db);
+    size_t extra = r.schema->child_count - 1;
+    char *partition = text_format("weir_partition(%zu, " READING_PATH ")", s->number);
+    char *patterns = text_format("weir_files(%zu)", s->number);
+    add_file_columns(sql, &r, 0, extra);
+    scan_add_key_columns(s, partition, sql);
+    add_file_columns(sql, &r, extra, extra + 1);
+    buf_add_text(sql, " FROM ");
+    reading_add_files(&r, patterns, sql);
+    free(partition);
+    free(patterns);
 }
 
-/* read_parquet refuses an empty list. The view of a table that cannot be read fails only when it is
- * run, so that the table is still listed; every column fails too, or a filter could skip that. */
+/* DuckDB refuses an empty list of files. The view of a table that cannot be read fails only when it
+ * is run, so that the table is still listed; every column fails too, or a filter could skip that.
+ */
 static void add_no_rows(buf *sql, const table_def *table) {
     size_t extra = table->file_schema.child_count - 1;
     buf value = {0};
@@ -64,6 +69,11 @@ static void add_no_rows(buf *sql, const table_def *table) {
                    "error('the table %s cannot be read yet: its Glue definition has another format "
                    "than Parquet')",
                    table->name.text);
+    else if (!table_is_readable(table))
+        buf_printf(
+            &value,
+            "error('the table %s is ORC, which DuckDB cannot read: querying it needs Trino')",
+            table->name.text);
     else
         buf_add_text(&value, "NULL");
     const char *text = buf_text(&value);
@@ -82,8 +92,8 @@ bool view_define(database *db, scan *s, error *err) {
     add_view_name(&sql, &s->snapshot.table.name);
     buf_add_text(&sql, " AS SELECT");
     size_t first_comma = sql.len;
-    if (s->files.count)
-        add_files(&sql, s);
+    if (s->files.count && table_is_readable(&s->snapshot.table))
+        add_files(&sql, db, s);
     else
         add_no_rows(&sql, &s->snapshot.table);
     sql.ptr[first_comma] = ' ';

@@ -103,7 +103,7 @@ static bool open_streams(server *s, const server_options *o, size_t memory, erro
     if (o->local_buckets && !lake_set_local_buckets(&s->lake, o->local_buckets, err))
         return false;
     hub_options options = {s->lake.folder, o->threads, memory, .on_event = log_hub_event,
-                           .reader = &duckdb_parquet_reader};
+                           .reader = &duckdb_table_reader};
     return (s->hub = hub_open(&options, err)) &&
            admin_key_load(s->lake.folder, true, &s->admin_key, err) &&
            config_apply(&s->lake, s->hub, &s->config, err);

@@ -16,7 +16,7 @@ typedef struct {
     /* For the server's log: a seal, a failure, a recovery. `stream` may be NULL. */
     void (*on_event)(bool is_error, const char *stream, const char *text);
     /* See table/widen.h. Without one, no stored column is widened. */
-    const struct parquet_reader *reader;
+    const struct table_reader *reader;
 } hub_options;
 
 /* ERR_CONFLICT if another process has it. A stream whose log is damaged opens stopped. */

@@ -15,7 +15,6 @@ bool native_convert(source *from, const widening *rules, convert_options limits,
                                .evolve = t->evolves,
                                .first_value_decides = true,
                                .takes_any_partitions = true, /* a refusal would block the stream */
-                               .format = &format_parquet,
                                .threads = limits.threads,
                                .memory = limits.memory};
     convert_options_settle(&options);

@@ -22,7 +22,8 @@ typedef struct {
 static bool read_streams(void *context, error *err) {
     preview *p = context;
     const table_def *t = &p->snapshot->table;
-    return catalog_possible_feeders(p->tools->lake->catalog, &t->name, is_s3_url(t->location),
+    return !table_is_readable(t) ||
+           catalog_possible_feeders(p->tools->lake->catalog, &t->name, is_s3_url(t->location),
                                     &p->streams, &p->count, err);
 }
 

@@ -83,7 +83,7 @@ static bool keep_loads_out(seal *s, error *err) {
 
 static bool rewrite_older_files(seal *s, error *err) {
     const table_def *t = &s->staged.table;
-    convert_options options = {.format = &format_parquet,
+    convert_options options = {.format = t->format,
                                .compression = t->compression,
                                .threads = 1,
                                .memory = s->tools->memory};
@@ -118,7 +118,7 @@ bool seal_stage_records(seal *s, const table_name *table, source *from, error *e
     buf_free(&widened);
     out->has_new_schema = table_adopt(&out->table, result);
     return (!out->has_new_schema || keep_loads_out(s, err)) &&
-           (!s->has_widened || rewrite_older_files(s, err));
+           (!s->has_widened || !widening_rewrites(&out->table) || rewrite_older_files(s, err));
 }
 
 static bool stage_native(seal *s, const log_view *log, uint64_t from, uint64_t to, error *err) {

@@ -10,7 +10,7 @@
 
 typedef struct {
     lake *lake;
-    const parquet_reader *reader;
+    const table_reader *reader;
     size_t threads, memory; /* 0 is the default */
 } seal_tools;
 

@@ -8,7 +8,11 @@ bool table_set_options(const table_def *t, convert_options *options, zone **time
     options->for_table = true;
     options->partitions = table_partition_options(t);
     options->timezone = *timezone;
+    options->format = t->format;
     options->compression = t->compression;
+    options->csv = t->csv;
+    options->reshaping = table_reshape_options(t);
+    options->stored_columns = t->id ? &t->file_schema : NULL;
     return true;
 }
 

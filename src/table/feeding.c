@@ -15,6 +15,10 @@ bool feeding_find(lake *l, const char *address, feeding *out, error *err) {
         return err->code == ERR_NOT_FOUND;
     if (!catalog_get_table(l->catalog, &name, &out->table, err))
         return false;
+    if (out->table.format != &format_parquet) {
+        table_def_free(&out->table);
+        return true;
+    }
     out->location = lake_location(l, &out->table);
     return projection_read(&out->table, &out->projection, err);
 }

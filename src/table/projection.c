@@ -106,11 +106,11 @@ static bool read_integers(const projection *p, projected_key *k, error *err) {
 }
 
 static bool read_times(const projection *p, projected_key *k, error *err) {
-    const char *format = property(p, k, "format");
-    if (!format)
+    const char *pattern = property(p, k, "format");
+    if (!pattern)
         return refuse(k, "format", "a pattern, as in yyyy/MM/dd", err);
     k->kind = TIMES;
-    k->format = span_of(format);
+    k->format = span_of(pattern);
     if (!time_pattern_check(k->format, false, err))
         return wrap(err, "projection.%s.format", k->column->name);
     return read_range(p, k, err);

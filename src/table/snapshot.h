@@ -9,9 +9,9 @@
 #include "convert/convert.h"
 #include "table/lake.h"
 
-/* A Parquet file. It has no partition columns. Its columns have the types of the table's
- * file_schema, but with an older schema_version it may lack fields, at any depth, and have the
- * others in other places: match them by name or id. */
+/* A file in the table's format. It has no partition columns. Its columns have the types of the
+ * table's file_schema, but with an older schema_version it may lack fields, at any depth, and have
+ * the others in other places: match them by name or id, or in CSV by position. */
 typedef struct {
     /* Absolute, or an s3:// URL in a real bucket. A delivered file is at `location`/`key`, and any
      * other is in the outbox. Neither path need say anything of its partition. */

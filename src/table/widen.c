@@ -48,13 +48,13 @@ static bool doubles_hold(const batch *b) {
     return true;
 }
 
-static bool scan_files(const parquet_reader *parquet, const field *way, const char *location,
+static bool scan_files(const table_reader *calls, const field *way, const snapshot *s,
                        const snapshot_file_list *files, bool *survive, error *err) {
     const char **paths = NEW_ARRAY(const char *, files->count);
     for (size_t i = 0; i < files->count; i++)
         paths[i] = files->items[i].path;
-    struct rereader *reader = parquet->open(way, location, err);
-    batch_source *rows = reader ? parquet->read(reader, paths, files->count, err) : NULL;
+    struct rereader *reader = calls->open(&s->table, way, s->location, err);
+    batch_source *rows = reader ? calls->read(reader, paths, files->count, err) : NULL;
     bool ok = rows != NULL;
     const batch *b = NULL;
     while (ok && *survive && (ok = interrupt_check(err) && rows->next(rows, &b, err)) && b)
@@ -62,7 +62,7 @@ static bool scan_files(const parquet_reader *parquet, const field *way, const ch
     if (rows)
         rows->close(rows);
     if (reader)
-        parquet->close(reader);
+        calls->close(reader);
     free((void *)paths);
     return ok;
 }
@@ -75,7 +75,7 @@ static bool stored_values_survive(inquiry *q, const field *way) {
     bool survive = true;
     bool ok = (rules->snapshot || snapshot_open(&now, rules->lake, &rules->table->name, &err)) &&
               snapshot_all_files(s, &files, &err) &&
-              (!files.count || scan_files(rules->reader, way, s->location, &files, &survive, &err));
+              (!files.count || scan_files(rules->reader, way, s, &files, &survive, &err));
     free(files.items);
     snapshot_close(&now);
     if (!ok)
@@ -88,10 +88,13 @@ static bool may_widen(void *context, const field *bigint) {
     for (size_t i = 0; i < q->answer_count; i++)
         if (q->answers[i].id == bigint->id)
             return q->answers[i].is_allowed;
-    field way = field_copy(&q->rules->table->file_schema);
-    bool is_allowed = keep_only(&way, bigint->id) && !is_declared(&way, q->rules->declared) &&
-                      stored_values_survive(q, &way);
-    field_free(&way);
+    field in_records = field_copy(&q->rules->table->schema);
+    field in_files = field_copy(&q->rules->table->file_schema);
+    bool is_allowed = keep_only(&in_records, bigint->id) &&
+                      !is_declared(&in_records, q->rules->declared) &&
+                      keep_only(&in_files, bigint->id) && stored_values_survive(q, &in_files);
+    field_free(&in_records);
+    field_free(&in_files);
     *PUSH(q->answers, q->answer_count) = (answer){bigint->id, is_allowed};
     return is_allowed;
 }
@@ -100,7 +103,7 @@ bool convert_widening(source *from, const convert_options *options, const wideni
                       const staging *to, convert_result *result, error *err) {
     inquiry q = {.rules = rules};
     convert_options asking = *options;
-    asking.may_widen = rules->reader ? may_widen : NULL;
+    asking.may_widen = rules->reader && table_is_readable(rules->table) ? may_widen : NULL;
     asking.context = &q;
     bool ok = convert_records(from, &asking, to, result, err);
     free(q.answers);
@@ -149,12 +152,12 @@ static bool rewrite_file(batch_source *rows, const snapshot *s, const snapshot_f
     return ok;
 }
 
-bool file_changes_rewrite(file_changes *c, const parquet_reader *reader, const snapshot *s,
+bool file_changes_rewrite(file_changes *c, const table_reader *reader, const snapshot *s,
                           const snapshot_file_list *old, const field *schema,
                           const convert_options *options, const char *folder, error *err) {
     if (!old->count)
         return true;
-    struct rereader *opened = reader->open(schema, s->location, err);
+    struct rereader *opened = reader->open(&s->table, schema, s->location, err);
     bool ok = opened != NULL;
     for (size_t i = 0; ok && i < old->count; i++) {
         const snapshot_file *f = &old->items[i];

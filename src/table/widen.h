@@ -4,15 +4,16 @@
 #include "convert/convert.h"
 #include "table/snapshot.h"
 
-/* Reading Parquet takes DuckDB, which lies above this folder: query/reread.h has these calls. */
-typedef struct parquet_reader {
-    struct rereader *(*open)(const field *schema, const char *location, error *err);
+/* Reading files takes DuckDB, which lies above this folder: query/reread.h has these calls. */
+typedef struct table_reader {
+    struct rereader *(*open)(const table_def *t, const field *schema, const char *location,
+                             error *err);
     batch_source *(*read)(struct rereader *r, const char *const *paths, size_t count, error *err);
     void (*close)(struct rereader *r);
-} parquet_reader;
+} table_reader;
 
 typedef struct {
-    const parquet_reader *reader; /* with NULL nothing widens */
+    const table_reader *reader; /* with NULL nothing widens */
     lake *lake;
     const table_def *table;
     const field *declared;
@@ -35,8 +36,13 @@ typedef struct {
     size_t replaced_count;
 } file_changes;
 
+/* Text has no types, so its old files hold doubles as they are. */
+static inline bool widening_rewrites(const table_def *t) {
+    return !t->format->is_text;
+}
+
 /* Stages files again in `schema`, each to replace itself under its own key. */
-MUST_USE bool file_changes_rewrite(file_changes *c, const parquet_reader *reader, const snapshot *s,
+MUST_USE bool file_changes_rewrite(file_changes *c, const table_reader *reader, const snapshot *s,
                                    const snapshot_file_list *old, const field *schema,
                                    const convert_options *options, const char *folder, error *err);
 

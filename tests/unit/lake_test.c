@@ -30,7 +30,7 @@ static lake fresh_lake(void) {
 static bool read_or_define(lake *l, table_def *t) {
     if (catalog_get_table(l->catalog, &name, t, &err))
         return true;
-    *t = (table_def){.name = name, .timezone = text_copy("UTC")};
+    *t = (table_def){.name = name, .timezone = text_copy("UTC"), .format = &format_parquet};
     bool ok = schema_parse(SPAN("p string, a array<struct<b:int>>"), &t->schema, &err) &&
               schema_parse(SPAN("p string"), &t->partition_keys, &err);
     schema_assign_ids(&t->schema);

@@ -145,7 +145,7 @@ static hub *start(lake *l) {
                            .threads = 1,
                            .memory = 256 * MIB,
                            .is_manual = true,
-                           .reader = seed % 2 ? &duckdb_parquet_reader : NULL,
+                           .reader = seed % 2 ? &duckdb_table_reader : NULL,
                            .on_event = on_event};
     hub *h =
         lake_open(l, lake_folder, LAKE_CREATE, &err) && lake_set_local_buckets(l, buckets, &err)

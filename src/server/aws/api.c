@@ -27,11 +27,11 @@ typedef struct {
     char *region;
 } deferred_call;
 
-bool aws_fail(aws_call *call, const char *error_type, const char *format, ...) {
+bool aws_fail(aws_call *call, const char *error_type, const char *message, ...) {
     char text[sizeof call->err.text]; /* an argument may be the call's own error */
     va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_start(arguments, message);
+    (void)vsnprintf(text, sizeof text, message, arguments);
     va_end(arguments);
     call->error_type = error_type;
     return fail(&call->err, ERR_USAGE, "%s", text);

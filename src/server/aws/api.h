@@ -26,7 +26,7 @@ typedef struct {
 } aws_call;
 
 /* Sets the exception's name and its message. Returns false. */
-PRINTF(3) bool aws_fail(aws_call *call, const char *error_type, const char *format, ...);
+PRINTF(3) bool aws_fail(aws_call *call, const char *error_type, const char *message, ...);
 
 typedef struct {
     const char *name; /* NULL ends a table */

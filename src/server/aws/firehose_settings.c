@@ -31,16 +31,16 @@ static bool check_table(lake *l, const firehose_config *c, error *err) {
     char *start = object_location_start(&c->destination);
     bool ok =
         catalog_get_table(l->catalog, &c->table, &table, err) && feeding_find(l, start, &fed, err);
-    for (size_t i = 0; ok && i < table.schema.child_count; i++) {
-        const field *column = &table.schema.children[i];
-        const field *read_as = field_find(&fed.table.file_schema, column->name);
-        if (find_binary(column))
+    for (size_t i = 0; ok && i + 1 < table.file_schema.child_count; i++) {
+        const field *written = &table.file_schema.children[i];
+        const field *read_as = field_find(&fed.table.file_schema, written->name);
+        if (find_binary(written))
             ok = fail(err, ERR_USAGE, "Firehose cannot convert to the binary in column %s of %s",
-                      column->name, c->table.text);
-        else if (read_as && !field_reads_as(column, read_as))
+                      written->name, c->table.text);
+        else if (read_as && !field_reads_as(written, read_as))
             ok = fail(err, ERR_USAGE,
                       "column %s of %s has another type in %s, whose location the stream writes to",
-                      column->name, c->table.text, fed.table.name.text);
+                      written->name, c->table.text, fed.table.name.text);
     }
     free(start);
     feeding_free(&fed);

@@ -6,12 +6,11 @@
 #include "base/memory.h"
 #include "schema/naming.h"
 #include "schema/text.h"
+#include "server/aws/glue_storage.h"
 #include "store/buckets.h"
 #include "store/store.h"
 #include "stream/firehose/shape.h"
 #include "table/projection.h"
-
-#define HIVE_PARQUET "org.apache.hadoop.hive.ql.io.parquet."
 
 enum { MAX_FIELDS = 10000, MAX_KEYS = 100 };
 
@@ -33,10 +32,10 @@ static bool read_columns(const json_t *parent, const char *member, siblings *tak
     *out = (field){.kind = TYPE_STRUCT};
     bool ok = !list || json_is_array(list) || fail(err, ERR_USAGE, "it must be a list");
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
-        field column = {0};
-        ok = read_column(json_array_get(list, i), &column, err) &&
-             siblings_admit(taken, field_add_copy(out, &column), err);
-        field_free(&column);
+        field entry = {0};
+        ok = read_column(json_array_get(list, i), &entry, err) &&
+             siblings_admit(taken, field_add_copy(out, &entry), err);
+        field_free(&entry);
     }
     return ok || wrap(err, "%s", member);
 }
@@ -141,7 +140,8 @@ static void derive_schemas(table_def *t) {
 }
 
 bool glue_table_read(const char *database, json_t *input, table_def *out, error *err) {
-    *out = (table_def){.timezone = text_copy("UTC"), .compression = CODEC_SNAPPY};
+    *out = (table_def){
+        .timezone = text_copy("UTC"), .format = &format_parquet, .compression = CODEC_SNAPPY};
     const json_t *storage = json_object_get(input, "StorageDescriptor");
     char *name = text_format("%s.%s", database, member_text(input, "Name"));
     siblings taken = {0};
@@ -257,8 +257,8 @@ static bool grow_own_table(table_def *t, const field *columns, error *err) {
     field_remove(files, files->child_count - 1);
     for (size_t i = 0; i < columns->child_count; i++) {
         const field *wanted = &columns->children[i];
-        field *column = field_find(files, wanted->name);
-        if (!column) {
+        field *entry = field_find(files, wanted->name);
+        if (!entry) {
             for (size_t k = 0; k < t->schema.child_count; k++)
                 if (span_equal_fold(field_key(&t->schema.children[k]), span_of(wanted->name)))
                     return fail(err, ERR_USAGE, "the key %s already fills a column", wanted->name);
@@ -269,17 +269,22 @@ static bool grow_own_table(table_def *t, const field *columns, error *err) {
             field_add_copy(files, added);
             continue;
         }
-        field *source = field_with_id(&t->schema, column->id);
+        field *source = field_with_id(&t->schema, entry->id);
         add_new_fields(source, wanted);
         schema_assign_ids(&t->schema);
-        add_new_fields(column, wanted);
-        inherit_ids(column, source);
+        add_new_fields(entry, wanted);
+        inherit_ids(entry, source);
     }
     add_extra(t);
     return true;
 }
 
 bool glue_table_change(table_def *stored, const table_def *wanted, bool has_files, error *err) {
+    if (stored->format != &format_parquet || table_is_reshaped(stored))
+        return fail(err, ERR_USAGE,
+                    "the table %s reshapes its records or is not Parquet, so only its loads and "
+                    "streams change it",
+                    stored->name.text);
     if ((has_files || !stored->glue) && !check_files_fit(stored, wanted, err))
         return wrap(err, "the table %s %s, so its columns can only grow", stored->name.text,
                     has_files ? "has files" : "was not made through Glue");
@@ -316,13 +321,11 @@ json_t *glue_table_input(const lake *l, const table_def *t) {
     if (t->glue)
         return json_loads(t->glue, 0, NULL);
     char *location = lake_location(l, t);
-    json_t *storage =
-        json_pack("{so so* ss ss s{ss}}", "Columns", describe_columns(&t->file_schema), "Location",
-                  json_string(location), "InputFormat", HIVE_PARQUET "MapredParquetInputFormat",
-                  "OutputFormat", HIVE_PARQUET "MapredParquetOutputFormat", "SerdeInfo",
-                  "SerializationLibrary", HIVE_PARQUET "serde.ParquetHiveSerDe");
+    json_t *input = json_pack("{ss ss s{ss} so s{so so*}}", "Name", t->name.table, "TableType",
+                              "EXTERNAL_TABLE", "Parameters", "EXTERNAL", "TRUE", "PartitionKeys",
+                              describe_columns(&t->partition_keys), "StorageDescriptor", "Columns",
+                              describe_columns(&t->file_schema), "Location", json_string(location));
     free(location);
-    return json_pack("{ss ss s{ss ss} so so}", "Name", t->name.table, "TableType", "EXTERNAL_TABLE",
-                     "Parameters", "EXTERNAL", "TRUE", "classification", "parquet", "PartitionKeys",
-                     describe_columns(&t->partition_keys), "StorageDescriptor", storage);
+    glue_describe_format(t, input);
+    return input;
 }

@@ -12,11 +12,11 @@
 /* These tables check nothing. They say how members are spelled, and which are not text. */
 static const shape serde[] = {{"Name"}, {"SerializationLibrary"}, {"Parameters"}, {0}};
 static const shape column_members[] = {{"Name"}, {"Type"}, {"Comment"}, {"Parameters"}, {0}};
-static const shape column = {"", SHAPE_OBJECT, .inner = column_members};
+static const shape column_shape = {"", SHAPE_OBJECT, .inner = column_members};
 static const shape order[] = {{"Column"}, {"SortOrder", SHAPE_INTEGER}, {0}};
 
 static const shape storage[] = {
-    {"Columns", SHAPE_LIST, .inner = &column},
+    {"Columns", SHAPE_LIST, .inner = &column_shape},
     {"Location"},
     {"InputFormat"},
     {"OutputFormat"},
@@ -34,7 +34,7 @@ static const shape table_members[] = {
     {"Owner"},
     {"Retention", SHAPE_INTEGER},
     {"StorageDescriptor", SHAPE_OBJECT, .inner = storage},
-    {"PartitionKeys", SHAPE_LIST, .inner = &column},
+    {"PartitionKeys", SHAPE_LIST, .inner = &column_shape},
     {"ViewOriginalText"},
     {"ViewExpandedText"},
     {"TableType"},
