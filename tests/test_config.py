@@ -114,7 +114,7 @@ def test_an_empty_file_declares_nothing(weir, text):
         ("jobs:", "line 1: jobs is not supported"),
         *[
             (f"tables:\n t:\n  {key}: x", f"line 3: {key} is not supported")
-            for key in ("preset", "compact", "retain", "publish")
+            for key in ("compact", "retain", "publish")
         ],
         ("stores:\n gs://abc: {credentials: x}", "line 2: store gs://abc: gs:// is not supported"),
         ("tables:\n t: {location: 'gs://abc/t'}", "gs:// is not supported"),

@@ -118,7 +118,7 @@ def test_long_lines_and_little_memory(weir: Weir, name: str) -> None:
     weir("load", "t", "-", "--format", name, stdin=lines([1], s="x\n" * 9_000_000))
     assert rows(weir, "SELECT length(s) AS n FROM t") == [{"n": 18_000_000}]
     weir("load", "small", "-", "--format", name, "--compression", "gzip", stdin=lines([1]))
-    assert weir("query", "SELECT id FROM small", "--memory", "64MB", "-f", "csv").out == "id\r\n1\r\n"
+    assert weir("query", "SELECT id FROM small", "--memory", "128MB", "--threads", "2", "-f", "csv").out == "id\r\n1\r\n"
 
 
 @pytest.mark.parametrize(

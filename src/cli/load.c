@@ -83,7 +83,6 @@ static bool run(invocation *call, error *err) {
     input_list inputs = {0};
     lake l = {0};
     load_request request = {.location = settings->location,
-                            .settings = &flags,
                             .given = &c,
                             .inputs = &inputs,
                             .force = settings->force,

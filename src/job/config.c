@@ -138,6 +138,7 @@ static bool read_table(loader *l, const yaml_node *entry) {
     error *err = l->r.err;
     config_table *t = PUSH(l->out->tables, l->out->table_count);
     t->line = entry->line;
+    t->settings.written = entry->kind == YAML_MAP ? entry : NULL;
     map_form form = {"a table",
                      {{options, t},
                       {table_format_options, &t->settings.format},

@@ -51,8 +51,7 @@ static bool plan_table(lake *l, const config_table *declared, table_plan *plan, 
     conversion given = {0};
     load_target t = {0};
     bool ok = conversion_open(&declared->settings, &given, err) &&
-              load_target_open(&t, l, &declared->name, declared->location, &declared->settings,
-                               &given, err) &&
+              load_target_open(&t, l, &declared->name, declared->location, &given, err) &&
               lay_out(&t, &plan->has_new_schema, err);
     if (ok) {
         plan->table = t.table;

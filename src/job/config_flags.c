@@ -46,6 +46,7 @@ bool config_complete_load(const config *c, const table_name *name, const char **
     if (!t)
         return true;
     const conversion_settings *declared = &t->settings;
+    flags->written = declared->written;
     flags->evolve |= declared->evolve;
     flags->drop_empty |= declared->drop_empty;
     flags->flatten |= declared->flatten;
@@ -56,6 +57,7 @@ bool config_complete_load(const config *c, const table_name *name, const char **
     flags->threads = flags->threads ? flags->threads : declared->threads;
     flags->memory = flags->memory ? flags->memory : declared->memory;
     bool ok = take_path("location", location, t->location, err) &&
+              take_path("preset", &flags->preset, declared->preset, err) &&
               take_path("schema", &flags->schema, declared->schema, err) &&
               take_list("unnest", &flags->unnest, declared->unnest, err) &&
               take_list("pivot", &flags->pivot, declared->pivot, err) &&

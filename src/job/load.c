@@ -47,7 +47,7 @@ static bool convert(load *job, error *err) {
 static bool replace_files(load *job, const char *widened, error *err) {
     const convert_result *converted = &job->result->converted;
     name_table overwritten = {0};
-    for (size_t i = 0; job->request->settings->overwrite && i < converted->file_count; i++) {
+    for (size_t i = 0; job->request->given->settings.overwrite && i < converted->file_count; i++) {
         const staged_file *f = &converted->files[i];
         names_add(&overwritten, f->partition ? span_of(f->partition)
                                              : (span){(const uint8_t *)f->key, f->partition_len});
@@ -90,7 +90,7 @@ static bool commit(load *job, error *err) {
     table_def *table = &job->target.table;
     buf widened = {0};
     widened_fields(&table->file_schema, &converted->file_schema, &widened);
-    bool replaces = table->id && (widened.len || job->request->settings->overwrite);
+    bool replaces = table->id && (widened.len || job->request->given->settings.overwrite);
     bool ok = !replaces || replace_files(job, buf_text(&widened), err);
     buf_free(&widened);
     file_changes_add(&job->changes, converted);
@@ -125,13 +125,13 @@ static void deliver(const load *job) {
 bool load_run(lake *l, const load_request *request, load_result *result, error *err) {
     load job = {.lake = l, .request = request, .result = result};
     file turn = {0};
-    bool ok = take_turn(l, request, &turn, err) &&
-              load_target_open(&job.target, l, &request->table, request->location,
-                               request->settings, request->given, err) &&
-              load_inputs_open(&job.inputs, l->catalog, job.target.table.id, request->inputs,
-                               request->force || request->settings->overwrite, err) &&
-              run_begin(&job.run, l, err) && convert(&job, err) &&
-              load_inputs_finish(&job.inputs, &result->notes, err);
+    bool ok =
+        take_turn(l, request, &turn, err) &&
+        load_target_open(&job.target, l, &request->table, request->location, request->given, err) &&
+        load_inputs_open(&job.inputs, l->catalog, job.target.table.id, request->inputs,
+                         request->force || request->given->settings.overwrite, err) &&
+        run_begin(&job.run, l, err) && convert(&job, err) &&
+        load_inputs_finish(&job.inputs, &result->notes, err);
     result->has_table = job.target.table.id || request->given->options.schema ||
                         result->converted.rows || result->converted.rejects;
     ok = ok && (!result->has_table || commit(&job, err));

@@ -8,8 +8,7 @@
 typedef struct {
     table_name table;
     const char *location; /* for a new table; or NULL */
-    const conversion_settings *settings;
-    const conversion *given; /* opened from `settings` */
+    const conversion *given;
     const input_list *inputs;
     bool force;
     void (*on_wait)(const char *table); /* called before waiting for another load */

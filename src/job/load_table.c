@@ -121,8 +121,8 @@ static bool check_format(const table_def *t, const conversion_settings *settings
 }
 
 static bool check_agreement(const lake *l, const table_def *t, const char *location,
-                            const conversion_settings *settings, const conversion *given,
-                            error *err) {
+                            const conversion *given, error *err) {
+    const conversion_settings *settings = &given->settings;
     const partition_options *keys = &given->options.partitions;
     char *given_location = location ? store_resolve(location, err) : NULL;
     char *stored_location = lake_location(l, t);
@@ -174,7 +174,7 @@ static bool declare(load_target *t, const field *schema, error *err) {
 }
 
 bool load_target_open(load_target *t, lake *l, const table_name *name, const char *location,
-                      const conversion_settings *settings, const conversion *given, error *err) {
+                      const conversion *given, error *err) {
     table_def *table = &t->table;
     bool exists = catalog_get_table(l->catalog, name, table, err);
     if (!exists && err->code != ERR_NOT_FOUND)
@@ -184,8 +184,8 @@ bool load_target_open(load_target *t, lake *l, const table_name *name, const cha
                     "the table %s was made through Glue, and only Firehose streams write to it: "
                     "send the records to its stream, or choose another table",
                     name->text);
-    if (!(exists ? check_agreement(l, table, location, settings, given, err)
-                 : define(table, name, settings, given->options, err) &&
+    if (!(exists ? check_agreement(l, table, location, given, err)
+                 : define(table, name, &given->settings, given->options, err) &&
                        location_choose(l, table, location, err)))
         return false;
 

@@ -12,10 +12,9 @@ typedef struct {
     zone *timezone;
 } load_target;
 
-/* `given` was opened from `settings`. What contradicts the table is ERR_USAGE, and is named. */
+/* What contradicts the table is ERR_USAGE, and is named. */
 MUST_USE bool load_target_open(load_target *t, lake *l, const table_name *name,
-                               const char *location, const conversion_settings *settings,
-                               const conversion *given, error *err);
+                               const char *location, const conversion *given, error *err);
 
 /* Gives the table the schemas that the load ended with, and says whether any is different. */
 bool load_target_adopt(load_target *t, const convert_result *result);
