@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow.orc
 import pytest
 
-from support.lake import lines, table_folder, tables
+from support.lake import lines, rows, table_folder, tables
 from support.minio import Bucket
 from support.program import Weir
 from support.server import Server
@@ -26,16 +26,12 @@ STRINGS = [
     *("", " ", "a,b;c\td", 'say "x" 1.5', "a\r\nb\n\nc\r", "\\", "\\.", "#", "\0", "NULL", "é😀"),
     *("=1", "'=1", "''-1", " \t@x", "'", "'a", "' +", "\ufeffx", "2024-01-01"),
 ]
-SCHEMA = """id int, s string, filename string, n bigint, d double, f float, b boolean,
+SCHEMA = """id int, s string, n bigint, d double, f float, b boolean,
     t timestamp, day date, bytes binary, p struct<x:tinyint,y:struct<z:string>>,
     list array<struct<s:string,n:bigint,d:double,t:timestamp,bytes:binary>>,
     m map<int,array<binary>>, k string"""
-DECIMALS = ", exact decimal(38,10), exacts array<struct<s:string,e:decimal(38,10),d:double>>"
-
-
-def rows(weir: Weir, sql: str) -> list[dict[str, Any]]:
-    out = weir("query", sql, "--format", "jsonl").out
-    return [json.loads(line, parse_float=str) for line in out.split("\n")[:-1]]
+DECIMALS = """, filename string, exact decimal(38,10),
+    exacts array<struct<s:string,e:decimal(38,10),d:double>>"""
 
 
 def awkward_records() -> str:
@@ -87,6 +83,17 @@ def test_files_from_before_the_schema_grew(weir: Weir, options: str) -> None:
     assert tables(weir)["t"]["rows"] == 5
 
 
+@pytest.mark.parametrize("name", ["csv", "jsonl"])
+@pytest.mark.parametrize("column", ["s", "filename"])
+def test_other_partitions_are_not_opened(weir: Weir, name: str, column: str) -> None:
+    records = lines([1, 2], **{column: "x"})
+    weir("load", "t", "-", "--format", name, "--partition-by", "id", stdin=records)
+    (second,) = (table_folder(weir) / "id=2").iterdir()
+    second.unlink()
+    assert rows(weir, "FROM (FROM t) WHERE id = 1") == [{column: "x", "id": 1, "_extra": None}]
+    assert second.name in weir("query", "FROM t", status=1).err
+
+
 def test_old_csv_files_are_right_by_position(weir: Weir) -> None:
     weir("load", "t", "-", "--format", "csv", stdin='{"a": {"x": 1}, "b": 2}')
     weir("load", "t", "-", stdin='{"a": {"x": 3, "y": 4}, "b": "no", "c": 5}')
@@ -118,13 +125,21 @@ def test_long_lines_and_little_memory(weir: Weir, name: str) -> None:
     weir("load", "t", "-", "--format", name, stdin=lines([1], s="x\n" * 9_000_000))
     assert rows(weir, "SELECT length(s) AS n FROM t") == [{"n": 18_000_000}]
     weir("load", "small", "-", "--format", name, "--compression", "gzip", stdin=lines([1]))
-    assert weir("query", "SELECT id FROM small", "--memory", "128MB", "--threads", "2", "-f", "csv").out == "id\r\n1\r\n"
+    assert (
+        weir(
+            "query", "SELECT id FROM small", "--memory", "128MB", "--threads", "2", "-f", "csv"
+        ).out
+        == "id\r\n1\r\n"
+    )
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--format jsonl", "--format jsonl contradicts table t, which was created with --format csv"),
+        (
+            "--format jsonl",
+            "--format jsonl contradicts table t, which was created with --format csv",
+        ),
         ("--delimiter ;", "created with --delimiter ,"),
         ("--no-header", "--no-header contradicts table t, which was created without --no-header"),
         ("--compression gzip", "created with --compression none"),
@@ -148,7 +163,9 @@ def test_orc_is_written_and_needs_trino(weir: Weir) -> None:
     weir("load", "t", "-", "--format", "orc", stdin=lines([1], n=1))
     weir("load", "t", "-", stdin=lines([2], n=0.5))
     weir("load", "other", "-", stdin=lines([3]))
-    got = [r for f in table_folder(weir).glob("*.orc") for r in pyarrow.orc.read_table(f).to_pylist()]
+    got = [
+        r for f in table_folder(weir).glob("*.orc") for r in pyarrow.orc.read_table(f).to_pylist()
+    ]
     assert sorted(got, key=lambda row: row["id"]) == [
         {"id": 1, "n": 1, "_extra": None},
         {"id": 2, "n": None, "_extra": '{"n":0.5}'},

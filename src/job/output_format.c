@@ -2,10 +2,9 @@
 
 #include <unistd.h>
 
-#include "format/orc/library.h"
-
 #include "base/memory.h"
 #include "format/by_name.h"
+#include "format/orc/library.h"
 
 static bool find_format(const char *text, const format **out, error *err) {
     const char **names = NULL;

@@ -140,7 +140,7 @@ void reading_add_column(const file_reading *r, size_t index, buf *sql) {
 }
 
 /* In each format column N is named cN, so that none collides with one of DuckDB's own. */
-#define OF_EVERY_READER "filename='weir file', hive_partitioning=false"
+#define OF_EVERY_READER "filename=true, hive_partitioning=false"
 
 static void add_parquet(const file_reading *r, const char *patterns, buf *sql) {
     buf type = {0};
@@ -174,12 +174,13 @@ static void add_csv(const file_reading *r, const char *patterns, buf *sql) {
     buf_add_text(sql, "})");
 }
 
+/* read_json is the quicker way, but cannot give exact decimals or a second `filename`. */
 static void add_json_lines(const file_reading *r, const char *patterns, buf *sql) {
-    bool needs_text = holds(r->schema, TYPE_DECIMAL);
+    bool needs_text = holds(r->schema, TYPE_DECIMAL) || field_find(r->schema, "filename");
     if (needs_text) {
         buf_add_text(sql, "(SELECT unnest(");
         add_parsed_json(sql, "json", r->schema);
-        buf_add_text(sql, "), " READING_PATH " FROM ");
+        buf_add_text(sql, "), filename FROM ");
     }
     buf_printf(
         sql, "%s(%s, " OF_EVERY_READER ", format='newline_delimited', maximum_object_size=%" PRIu64,
@@ -193,7 +194,7 @@ static void add_json_lines(const file_reading *r, const char *patterns, buf *sql
     buf_add_text(sql, needs_text ? "))" : "})");
     for (size_t i = 0; i < r->schema->child_count; i++)
         buf_printf(sql, "%sc%zu", i ? ", " : " AS files(", i);
-    buf_add_byte(sql, ')');
+    buf_add_text(sql, ", filename)");
 }
 
 void reading_add_files(const file_reading *r, const char *patterns, buf *sql) {

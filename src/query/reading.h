@@ -13,12 +13,10 @@ typedef struct {
     uint64_t longest_line; /* in bytes; DuckDB sets memory aside for it on each thread */
 } file_reading;
 
-/* The column of FILES that holds each row's path. No table's column has a space in its name. */
-#define READING_PATH "\"weir file\""
-
 file_reading reading_of_table(const table_def *t, const database *db);
 
-/* Appends FILES, given the SQL for a list of path patterns. */
+/* Appends FILES, given the SQL for a list of path patterns. Its column `filename` has each row's
+ * path. */
 void reading_add_files(const file_reading *r, const char *patterns, buf *sql);
 
 /* Appends COLUMN, for that column of the schema. */

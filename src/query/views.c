@@ -47,7 +47,7 @@ static void add_fixed_columns(buf *sql, const char *value, const field *schema, 
 static void add_files(buf *sql, const database *db, const scan *s) {
     file_reading r = reading_of_table(&s->snapshot.table, db);
     size_t extra = r.schema->child_count - 1;
-    char *partition = text_format("weir_partition(%zu, " READING_PATH ")", s->number);
+    char *partition = text_format("weir_partition(%zu, filename)", s->number);
     char *patterns = text_format("weir_files(%zu)", s->number);
     add_file_columns(sql, &r, 0, extra);
     scan_add_key_columns(s, partition, sql);

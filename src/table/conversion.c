@@ -1,8 +1,11 @@
 #include "table/conversion.h"
 
+#include "format/orc/library.h"
 #include "schema/text.h"
 
 bool table_set_options(const table_def *t, convert_options *options, zone **timezone, error *err) {
+    if (t->format == &format_orc && !orc_load(err))
+        return false;
     if (!zone_open(t->timezone, timezone, err))
         return wrap(err, "the time zone of table %s", t->name.text);
     options->for_table = true;

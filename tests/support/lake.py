@@ -20,6 +20,12 @@ def tables(weir: Weir, *options: str) -> dict[str, dict[str, Any]]:
     return {table["name"]: table for table in status["tables"]}
 
 
+def rows(weir: Weir, sql: str) -> list[dict[str, Any]]:
+    """What `weir query` gives. A number with a fraction stays text, so 1.0 is not 1."""
+    out = weir("query", sql, "--format", "jsonl").out
+    return [json.loads(line, parse_float=str) for line in out.split("\n")[:-1]]
+
+
 def table_folder(weir: Weir, name: str = "t") -> Path:
     return weir.folder / "weir-lake" / "tables" / "default" / name
 
