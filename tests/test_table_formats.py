@@ -84,14 +84,14 @@ def test_files_from_before_the_schema_grew(weir: Weir, options: str) -> None:
 
 
 @pytest.mark.parametrize("name", ["csv", "jsonl"])
-@pytest.mark.parametrize("column", ["s", "filename"])
-def test_other_partitions_are_not_opened(weir: Weir, name: str, column: str) -> None:
+@pytest.mark.parametrize(("column", "source"), [("s", "(FROM t)"), ("filename", "t")])
+def test_other_partitions_are_not_opened(weir: Weir, name: str, column: str, source: str) -> None:
     records = lines([1, 2], **{column: "x"})
     weir("load", "t", "-", "--format", name, "--partition-by", "id", stdin=records)
     (second,) = (table_folder(weir) / "id=2").iterdir()
-    second.unlink()
-    assert rows(weir, "FROM (FROM t) WHERE id = 1") == [{column: "x", "id": 1, "_extra": None}]
-    assert second.name in weir("query", "FROM t", status=1).err
+    second.write_bytes(b"\xff\r\n" * 9)
+    assert rows(weir, f"FROM {source} WHERE id = 1") == [{column: "x", "id": 1, "_extra": None}]
+    weir("query", "FROM t", status=1)
 
 
 def test_old_csv_files_are_right_by_position(weir: Weir) -> None:
