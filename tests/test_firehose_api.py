@@ -310,13 +310,16 @@ REFUSED: list[tuple[dict[str, Any], str]] = [
     (KEYED | partitioned('include "m"; {k:.a}'), "include is not allowed"),
     (converted("absent"), "absent"),
     (converted("blobs"), "binary in column parts"),
-    (converted(writer={"OrcSerDe": {}}), "OrcSerDe"),
+    (converted(writer={"OrcSerDe": {}, "ParquetSerDe": {}}), "one of ParquetSerDe"),
     (converted(reader={"OpenXJsonSerDe": {}, "HiveJsonSerDe": {}}), "one of"),
     (converted(reader={"HiveJsonSerDe": {"TimestampFormats": ["QQ"]}}), "TimestampFormats"),
     (converted() | {"CompressionFormat": "GZIP"}, "UNCOMPRESSED"),
 ]
 MALFORMED: list[tuple[dict[str, Any], str]] = [
     ({"BucketARN": None}, "BucketARN is required"),
+    (converted(writer={"OrcSerDe": {"Compression": "GZIP"}}), "one of NONE, ZLIB, SNAPPY"),
+    (converted(writer={"OrcSerDe": {"RowIndexStride": 999}}), "at least 1000"),
+    (converted(writer={"OrcSerDe": {"DictionaryKeyThreshold": 1.5}}), "from 0 to 1"),
     ({"Prefix": 5}, "Prefix must be a string"),
     ({"Prefix": "p" * 1025}, "at most 1024"),
     ({"CompressionFormat": "gzip"}, "one of UNCOMPRESSED, GZIP"),

@@ -173,7 +173,7 @@ def test_what_one_server_describes_another_lake_can_import(
 
 FAULTS = [
     ("Type: int}]\n  Catalog", "Type: itn}]\n  Catalog", "shop.yaml: Events: Columns"),
-    ("ParquetSerDe: {}", "OrcSerDe: {}", "OrcSerDe"),
+    ("ParquetSerDe: {}", 'OrcSerDe: {PaddingTolerance: "1.5"}', "from 0 to 1"),
     ("TableName: !Ref Events", "TableName: absent", "there is no table db.absent"),
     ("TableName: !Ref Events", "TableName: !Ref Absent", "--parameter Absent=VALUE"),
     ('SizeInMBs: "64"', "SizeInMBs: many", "SizeInMBs"),

@@ -1,4 +1,4 @@
-"""ORC from `convert` and `query`, read by PyArrow."""
+"""ORC from `convert`, `query` and Firehose streams, read by PyArrow."""
 
 import io
 import json
@@ -13,10 +13,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from support.conversion import json_lines, values_of
+from support.firehose import Delivery, keys_from
 from support.generate import Generator
 from support.oracle import exact
 from support.orc import Layout, message, signed, varints
 
+OPENX = {"OpenXJsonSerDe": {}}
 CODECS = {"snappy": "SNAPPY", "zstd": "ZSTD", "gzip": "ZLIB", "none": "UNCOMPRESSED"}
 
 
@@ -244,3 +246,84 @@ def test_a_query_saves_and_prints_it(weir):
     weir("query", sql, "-o", "o.orc")
     assert read(weir.folder / "o.orc").to_pylist() == rows
     assert weir("query", sql, "--format", "orc").stdout == (weir.folder / "o.orc").read_bytes()
+
+
+@pytest.fixture
+def d(serve):
+    server = serve("--local-buckets", "buckets")
+    return Delivery(server, server.client("firehose"), server.client("glue"), "logs")
+
+
+TUNED = {
+    "Compression": "NONE",
+    "StripeSizeBytes": 2**26,
+    "BlockSizeBytes": 2**28,
+    "RowIndexStride": 10_000,
+    "EnablePadding": False,
+    "PaddingTolerance": 0.05,
+    "BloomFilterColumns": ["id"],
+    "BloomFilterFalsePositiveProbability": 0.05,
+    "DictionaryKeyThreshold": 1,
+    "FormatVersion": "V0_12",
+}
+
+
+@pytest.mark.parametrize(
+    ("settings", "codec"),
+    [({}, "SNAPPY"), ({"Compression": "ZLIB"}, "ZLIB"), (TUNED, "UNCOMPRESSED")],
+)
+def test_a_stream_feeds_an_orc_table(d, settings, codec):
+    d.create_table({"id": "int", "s": "struct<at:timestamp>"}, keys={"k": "int"}, is_orc=True)
+    prefix = "data/k=!{partitionKeyFromQuery:k}/"
+    d.create(keys_from("{k:.k}"), serde=OPENX, orc=settings, Prefix=prefix)
+    d.deliver(['{"k":1,"id":7,"s":{"at":"2022-03-28 01:02:03.5"}}', '{"k":2}', '{"k":2,"id":"x"}'])
+
+    assert [key[-4:] for key in d.objects()] == [".orc"] * 2
+    files = {name: pyarrow.orc.ORCFile(io.BytesIO(data)) for name, data in d.folders().items()}
+    assert {file.compression for file in files.values()} == {codec}
+    assert {name: file.read().to_pylist() for name, file in files.items()} == {
+        "k=1": [{"id": 7, "s": {"at": datetime(2022, 3, 28, 1, 2, 3, 500_000)}}],
+        "k=2": [{"id": None, "s": None}],
+    }
+    assert d.ledger() == {"records": 3, "landed": 2, "rejected": 1}
+    partitions = d.glue.get_partitions(DatabaseName=d.name, TableName="t")["Partitions"]
+    assert sorted(partition["Values"] for partition in partitions) == [["1"], ["2"]]
+    assert "Trino" in d.server.weir("query", "FROM logs.t", status=1).err
+
+
+def test_a_stream_and_its_table_must_agree_on_format_and_order(d):
+    def refused(text, **options):
+        with pytest.raises(d.firehose.exceptions.InvalidArgumentException, match=text):
+            d.create(serde=OPENX, **options)
+
+    d.create_table({"a": "int", "b": "int"})
+    refused("writes orc .* whose format is parquet", orc={})
+    table = d.table_input({"a": "int", "b": "int"}, is_orc=True)
+    d.glue.update_table(DatabaseName=d.name, TableInput=table)
+    refused("writes parquet .* whose format is orc")
+    other = d.table_input({"b": "int", "a": "int"}, folder="other", is_orc=True) | {"Name": "u"}
+    d.glue.create_table(DatabaseName=d.name, TableInput=other)
+    refused("by position", orc={}, Prefix="other/")
+
+
+def test_the_columns_of_an_orc_table_keep_their_places(d):
+    def update(*names, is_orc=True):
+        table = d.table_input(dict.fromkeys(names, "string"), is_orc=is_orc)
+        d.glue.update_table(DatabaseName=d.name, TableInput=table)
+
+    def refused(text, *names, **options):
+        with pytest.raises(d.glue.exceptions.InvalidInputException, match=text):
+            update(*names, **options)
+
+    d.create_table({"a": "string"}, is_orc=True)
+    d.create(serde=OPENX, orc={})
+    d.deliver(['{"a":"1"}'])
+    refused("must stay ORC", "a", is_orc=False)
+    refused("by position", "b", "a")
+    refused("must be the last", "a", "_extra", "b")
+    update("a", "b", "_extra")
+    refused("by position", "a", "b", "c", "_extra")
+    d.deliver(['{"a":"2","b":"3","c":4}'])
+    rows = [row for data in d.objects().values() for row in read(io.BytesIO(data)).to_pylist()]
+    assert sorted(rows, key=len) == [{"a": "1"}, {"a": "2", "b": "3", "_extra": '{"c":4}'}]
+    assert "out_of_range" not in d.ledger()

@@ -270,9 +270,9 @@ bool catalog_redefine_table(catalog *c, table_def *t, error *err) {
     t->schema_version++;
     return sql_run(c,
                    "UPDATE tables SET location = $1, glue = $2, declares_extra = $3,"
-                   " is_unreadable = $4 WHERE id = $5",
+                   " is_unreadable = $4, format = $5 WHERE id = $6",
                    WITH(TEXT(t->location), TEXT(t->glue), NUMBER(t->declares_extra),
-                        NUMBER(t->is_unreadable), NUMBER(t->id)),
+                        NUMBER(t->is_unreadable), TEXT(t->format->name), NUMBER(t->id)),
                    err) &&
            catalog_set_schema(c, t, err);
 }

@@ -62,7 +62,7 @@ typedef struct {
      * partition options. */
     char *glue;
     bool declares_extra; /* Glue's columns include _extra; without that the files lack it */
-    bool is_unreadable;  /* Glue's format is not Parquet, so it only lends its columns to streams */
+    bool is_unreadable; /* Glue's format is not Parquet or ORC: it only lends streams its columns */
 
     int64_t created; /* microseconds */
     int64_t version; /* counts the changes to the table's files; snapshots are taken at one */
@@ -91,6 +91,13 @@ static inline reshape_options table_reshape_options(const table_def *t) {
 static inline bool table_is_reshaped(const table_def *t) {
     return t->unnest.count || t->pivot.count || t->select.count || t->raw || t->flattens ||
            t->format->is_flat;
+}
+
+/* The columns that its files really have. It borrows from the table. */
+static inline field table_written_columns(const table_def *t) {
+    field columns = t->file_schema;
+    columns.child_count -= t->glue && !t->declares_extra;
+    return columns;
 }
 
 /* Whether weir can read its files again, which takes DuckDB. */

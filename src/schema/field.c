@@ -84,6 +84,16 @@ bool field_reads_as(const field *written, const field *read) {
     return type_reads_as(written, read) && (shared || !type_is_nested(written->kind));
 }
 
+bool field_lines_up(const field *written, const field *read) {
+    for (size_t i = 0; i < written->child_count; i++) {
+        const field *other = field_find(read, written->children[i].name);
+        if (!other || (size_t)(other - read->children) != i ||
+            !field_lines_up(&written->children[i], other))
+            return false;
+    }
+    return true;
+}
+
 field field_copy(const field *f) {
     field copy = *f;
     copy.name = text_copy(f->name);

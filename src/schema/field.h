@@ -86,6 +86,10 @@ bool type_reads_as(const field *written, const field *read);
 /* The same at every depth. Fields are matched by name, and a struct needs one in common. */
 bool field_reads_as(const field *written, const field *read);
 
+/* Whether each field, at every depth, has its namesake in the same place of `read`. Hive and Athena
+ * match ORC's columns by their places. */
+bool field_lines_up(const field *written, const field *read);
+
 field field_copy(const field *f);
 void field_free(field *f);
 

@@ -15,10 +15,6 @@ bool feeding_find(lake *l, const char *address, feeding *out, error *err) {
         return err->code == ERR_NOT_FOUND;
     if (!catalog_get_table(l->catalog, &name, &out->table, err))
         return false;
-    if (out->table.format != &format_parquet) {
-        table_def_free(&out->table);
-        return true;
-    }
     out->location = lake_location(l, &out->table);
     return projection_read(&out->table, &out->projection, err);
 }
@@ -28,6 +24,28 @@ void feeding_free(feeding *f) {
     table_def_free(&f->table);
     free(f->location);
     *f = (feeding){0};
+}
+
+bool feeding_takes(const feeding *f, const format *written_as, const field *columns, error *err) {
+    const table_def *t = &f->table;
+    if (written_as != t->format)
+        return fail(err, ERR_USAGE,
+                    "the stream writes %s to the location of %s, whose format is %s",
+                    written_as->name, t->name.text, t->format->name);
+    for (size_t i = 0; i < columns->child_count; i++) {
+        const field *written = &columns->children[i];
+        const field *read_as = field_find(&t->file_schema, written->name);
+        if (read_as && !field_reads_as(written, read_as))
+            return fail(
+                err, ERR_USAGE,
+                "column %s of the stream has another type in %s, whose location it writes to",
+                written->name, t->name.text);
+    }
+    return written_as != &format_orc || field_lines_up(columns, &t->file_schema) ||
+           fail(err, ERR_USAGE,
+                "ORC is read by position, so the stream's columns must be the first of %s, whose "
+                "location it writes to",
+                t->name.text);
 }
 
 /* A bare folder serves a key that says which level it is: a crawler's partition_0, partition_1 and

@@ -12,10 +12,15 @@ typedef struct {
     projection projection;
 } feeding;
 
-/* Finds the Parquet table whose location holds `address`, which is an object or any start of one's
+/* Finds the table whose location holds `address`, which is an object or any start of one's
  * address, such as the fixed part of a prefix. It is no error if there is none. */
 MUST_USE bool feeding_find(lake *l, const char *address, feeding *out, error *err);
 void feeding_free(feeding *f);
+
+/* Whether the table, which must exist, could read a file with these columns. The error says why
+ * not. */
+MUST_USE bool feeding_takes(const feeding *f, const format *written_as, const field *columns,
+                            error *err);
 
 /* The caller frees both strings; they are what a staged_file takes. */
 typedef struct {

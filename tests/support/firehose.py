@@ -19,6 +19,7 @@ from support.server import Server
 
 ROLE = "arn:aws:iam::000000000000:role/delivery"
 PARQUET_IO = "org.apache.hadoop.hive.ql.io.parquet"
+ORC_IO = "org.apache.hadoop.hive.ql.io.orc"
 ERROR_PREFIX = "errors/!{firehose:error-output-type}/"
 
 
@@ -86,6 +87,7 @@ class Delivery:
         folder: str = "data",
         keys: dict[str, str] | None = None,
         parameters: dict[str, str] | None = None,
+        is_orc: bool = False,
     ) -> dict[str, Any]:
         def listed(types: dict[str, str]) -> list[dict[str, str]]:
             return [{"Name": name, "Type": kind} for name, kind in types.items()]
@@ -97,6 +99,12 @@ class Delivery:
             "OutputFormat": f"{PARQUET_IO}.MapredParquetOutputFormat",
             "SerdeInfo": {"SerializationLibrary": f"{PARQUET_IO}.serde.ParquetHiveSerDe"},
         }
+        if is_orc:
+            storage |= {
+                "InputFormat": f"{ORC_IO}.OrcInputFormat",
+                "OutputFormat": f"{ORC_IO}.OrcOutputFormat",
+                "SerdeInfo": {"SerializationLibrary": f"{ORC_IO}.OrcSerde"},
+            }
         return {
             "Name": "t",
             "TableType": "EXTERNAL_TABLE",
@@ -114,6 +122,7 @@ class Delivery:
         *processors: dict[str, Any],
         serde: dict[str, Any] | None = None,
         parquet: dict[str, Any] | None = None,
+        orc: dict[str, Any] | None = None,
         **settings: Any,
     ) -> None:
         """With a `serde` it converts by the table. A setting of None is left out."""
@@ -130,10 +139,11 @@ class Delivery:
             destination["DynamicPartitioningConfiguration"] = {"Enabled": True}
         if serde:
             schema = {"RoleARN": ROLE, "DatabaseName": self.name, "TableName": "t"}
+            writer = {"ParquetSerDe": parquet or {}} if orc is None else {"OrcSerDe": orc}
             destination["DataFormatConversionConfiguration"] = {
                 "SchemaConfiguration": schema,
                 "InputFormatConfiguration": {"Deserializer": serde},
-                "OutputFormatConfiguration": {"Serializer": {"ParquetSerDe": parquet or {}}},
+                "OutputFormatConfiguration": {"Serializer": writer},
             }
         given = {k: v for k, v in (destination | settings).items() if v is not None}
         self.firehose.create_delivery_stream(

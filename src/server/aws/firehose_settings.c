@@ -31,17 +31,12 @@ static bool check_table(lake *l, const firehose_config *c, error *err) {
     char *start = object_location_start(&c->destination);
     bool ok =
         catalog_get_table(l->catalog, &c->table, &table, err) && feeding_find(l, start, &fed, err);
-    for (size_t i = 0; ok && i + 1 < table.file_schema.child_count; i++) {
-        const field *written = &table.file_schema.children[i];
-        const field *read_as = field_find(&fed.table.file_schema, written->name);
-        if (find_binary(written))
+    field written = table_written_columns(&table);
+    for (size_t i = 0; ok && i < written.child_count; i++)
+        if (find_binary(&written.children[i]))
             ok = fail(err, ERR_USAGE, "Firehose cannot convert to the binary in column %s of %s",
-                      written->name, c->table.text);
-        else if (read_as && !field_reads_as(written, read_as))
-            ok = fail(err, ERR_USAGE,
-                      "column %s of %s has another type in %s, whose location the stream writes to",
-                      written->name, c->table.text, fed.table.name.text);
-    }
+                      written.children[i].name, c->table.text);
+    ok = ok && (!fed.table.id || feeding_takes(&fed, c->format, &written, err));
     free(start);
     feeding_free(&fed);
     table_def_free(&table);

@@ -77,20 +77,23 @@ static bool check_parameters(json_t *parameters, error *err) {
            fail(err, ERR_USAGE, "Parameters must be an object");
 }
 
-/* A table that names no format is only ever filled by a stream's conversion. */
-static bool holds_parquet(const json_t *input) {
+/* NULL if no stream writes it. A table that names no format is only ever filled by a stream's
+ * conversion, whose usual format it gets. */
+static const format *format_held(const json_t *input) {
     const json_t *storage = json_object_get(input, "StorageDescriptor"),
                  *parameters = json_object_get(input, "Parameters");
     if (strcmp(member_text(input, "TableType"), "VIRTUAL_VIEW") == 0 ||
         strcasecmp(member_text(parameters, "table_type"), "iceberg") == 0)
-        return false;
+        return NULL;
     const char *formats[] = {
         member_text(json_object_get(storage, "SerdeInfo"), "SerializationLibrary"),
         member_text(storage, "InputFormat"), member_text(parameters, "classification")};
     for (size_t i = 0; i < COUNT(formats); i++)
         if (*formats[i])
-            return strcasestr(formats[i], "parquet");
-    return true;
+            return strcasestr(formats[i], "parquet") ? &format_parquet
+                   : strcasecmp(formats[i], "orc") == 0 || strstr(formats[i], ".orc.") ? &format_orc
+                                                                                       : NULL;
+    return &format_parquet;
 }
 
 static bool set_location(table_def *t, const char *url, error *err) {
@@ -140,8 +143,11 @@ static void derive_schemas(table_def *t) {
 }
 
 bool glue_table_read(const char *database, json_t *input, table_def *out, error *err) {
-    *out = (table_def){
-        .timezone = text_copy("UTC"), .format = &format_parquet, .compression = CODEC_SNAPPY};
+    const format *held = format_held(input);
+    *out = (table_def){.timezone = text_copy("UTC"),
+                       .format = held ? held : &format_parquet,
+                       .compression = CODEC_SNAPPY,
+                       .is_unreadable = !held};
     const json_t *storage = json_object_get(input, "StorageDescriptor");
     char *name = text_format("%s.%s", database, member_text(input, "Name"));
     siblings taken = {0};
@@ -152,12 +158,15 @@ bool glue_table_read(const char *database, json_t *input, table_def *out, error 
               check_keys(&out->partition_keys, err) && check_size(out, err);
     siblings_free(&taken);
     free(name);
-    out->declares_extra = ok && field_find(&out->schema, EXTRA_COLUMN);
+    const field *extra = ok ? field_find(&out->schema, EXTRA_COLUMN) : NULL;
+    out->declares_extra = extra != NULL;
+    if (extra && held == &format_orc && extra != &out->schema.children[out->schema.child_count - 1])
+        return fail(err, ERR_USAGE,
+                    "Columns: " EXTRA_COLUMN " must be the last, as it is in ORC files");
     if (!ok || !schema_drop_extra(&out->schema, err))
         return false;
     derive_schemas(out);
     out->glue = allocated(json_dumps(input, JSON_COMPACT));
-    out->is_unreadable = !holds_parquet(input);
     return read_location(out, member_text(storage, "Location"), err);
 }
 
@@ -217,14 +226,18 @@ static bool has_same_keys(const field *a, const field *b) {
 }
 
 static bool check_files_fit(const table_def *stored, const table_def *wanted, error *err) {
-    if (wanted->is_unreadable)
-        return fail(err, ERR_USAGE, "the format must stay Parquet");
+    bool is_orc = stored->format == &format_orc;
+    if (wanted->is_unreadable || wanted->format != stored->format)
+        return fail(err, ERR_USAGE, "the format must stay %s", is_orc ? "ORC" : "Parquet");
     if (strcmp(stored->location, wanted->location) != 0 &&
         (is_s3_url(stored->location) || is_s3_url(wanted->location)))
         return fail(err, ERR_USAGE, "Location cannot change");
     if (!has_same_keys(&stored->partition_keys, &wanted->partition_keys))
         return fail(err, ERR_USAGE, "PartitionKeys cannot change");
-    return check_only_grows(&stored->file_schema, &wanted->schema, stored->glue, "", err);
+    field written = table_written_columns(stored);
+    return check_only_grows(&stored->file_schema, &wanted->schema, stored->glue, "", err) &&
+           (!is_orc || field_lines_up(&written, &wanted->file_schema) ||
+            fail(err, ERR_USAGE, "ORC is read by position, so no column or field can move"));
 }
 
 /* Gives each field the id of its namesake, or none. */
@@ -280,7 +293,7 @@ static bool grow_own_table(table_def *t, const field *columns, error *err) {
 }
 
 bool glue_table_change(table_def *stored, const table_def *wanted, bool has_files, error *err) {
-    if (stored->format != &format_parquet || table_is_reshaped(stored))
+    if (!stored->glue && (stored->format != &format_parquet || table_is_reshaped(stored)))
         return fail(err, ERR_USAGE,
                     "the table %s reshapes its records or is not Parquet, so only its loads and "
                     "streams change it",
@@ -302,6 +315,7 @@ bool glue_table_change(table_def *stored, const table_def *wanted, bool has_file
     free(stored->location);
     stored->location = text_copy(wanted->location);
     stored->declares_extra = wanted->declares_extra;
+    stored->format = wanted->format;
     stored->is_unreadable = wanted->is_unreadable;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "server/aws/import_file.h"
 
+#include <math.h>
 #include <strings.h>
 
 #include "base/file.h"
@@ -68,6 +69,12 @@ static json_t *respell(json_t *value, const shape *s) {
         json_int_t number = strtoll(text, &end, 10);
         if (end > text && !*end)
             return json_integer(number);
+    }
+    if (text && s->kind == SHAPE_FRACTION) {
+        char *end;
+        double number = strtod(text, &end);
+        if (end > text && !*end && isfinite(number))
+            return json_real(number);
     }
     if (json_is_object(value) && s->kind == SHAPE_OBJECT && s->inner)
         return respell_members(value, s->inner, true);

@@ -266,14 +266,20 @@ static bool read_serde(const json_t *deserializer, firehose_config *c, error *er
 static bool read_conversion(const json_t *conversion, firehose_config *c, error *err) {
     const json_t *input = json_object_get(conversion, "InputFormatConfiguration");
     const json_t *output = json_object_get(conversion, "OutputFormatConfiguration");
-    const json_t *parquet = json_object_get(json_object_get(output, "Serializer"), "ParquetSerDe");
+    const json_t *serializer = json_object_get(output, "Serializer");
+    const json_t *orc = json_object_get(serializer, "OrcSerDe");
     if (c->destination.format != RAW_PLAIN)
+        return fail(
+            err, ERR_USAGE,
+            "CompressionFormat must be UNCOMPRESSED: the Serializer has its own Compression");
+    if (json_object_size(serializer) != 1)
         return fail(err, ERR_USAGE,
-                    "CompressionFormat must be UNCOMPRESSED: ParquetSerDe has its own Compression");
-    if (!parquet)
-        return fail(err, ERR_USAGE, "OutputFormatConfiguration.Serializer needs ParquetSerDe");
-    if (!codec_from_name(member_text(parquet, "Compression"), &c->compression))
-        c->compression = CODEC_SNAPPY;
+                    "OutputFormatConfiguration.Serializer needs one of ParquetSerDe and OrcSerDe");
+    const char *compression =
+        member_text(orc ? orc : json_object_get(serializer, "ParquetSerDe"), "Compression");
+    c->format = orc ? &format_orc : &format_parquet;
+    if (!codec_from_name(compression, &c->compression))
+        c->compression = strcmp(compression, "ZLIB") == 0 ? CODEC_GZIP : CODEC_SNAPPY;
     return (read_table(json_object_get(conversion, "SchemaConfiguration"), c, err) ||
             wrap(err, "SchemaConfiguration")) &&
            read_serde(json_object_get(input, "Deserializer"), c, err);

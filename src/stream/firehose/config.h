@@ -31,11 +31,12 @@ typedef struct {
     const char *key_query; /* of dynamic partitioning; NULL without it */
     bool appends_delimiter;
 
-    bool converts; /* to Parquet; the rest is set only then */
+    bool converts; /* to Parquet or ORC; the rest is set only then */
     table_name table;
     const char *role;
     serde_options serde;
     struct json_t *key_mappings; /* OpenX's {column: key}, or NULL */
+    const format *format;
     codec compression;
 } firehose_config;
 

@@ -93,9 +93,23 @@ static const shape parquet[] = {
     {0},
 };
 
+static const shape orc[] = {
+    {"Compression", SHAPE_TEXT, .choices = "NONE, ZLIB, SNAPPY"},
+    {"StripeSizeBytes", SHAPE_INTEGER, 8 * MIB},
+    {"BlockSizeBytes", SHAPE_INTEGER, 64 * MIB},
+    {"RowIndexStride", SHAPE_INTEGER, 1000},
+    {"EnablePadding", SHAPE_BOOLEAN},
+    {"PaddingTolerance", SHAPE_FRACTION},
+    {"BloomFilterColumns", SHAPE_LIST, .inner = &word},
+    {"BloomFilterFalsePositiveProbability", SHAPE_FRACTION},
+    {"DictionaryKeyThreshold", SHAPE_FRACTION},
+    {"FormatVersion", SHAPE_TEXT, .choices = "V0_11, V0_12"},
+    {0},
+};
+
 static const shape serializer[] = {
     {"ParquetSerDe", SHAPE_OBJECT, .inner = parquet},
-    {"OrcSerDe", SHAPE_REFUSED},
+    {"OrcSerDe", SHAPE_OBJECT, .inner = orc},
     {0},
 };
 

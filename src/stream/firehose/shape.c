@@ -102,6 +102,11 @@ static bool settle_value(json_t *value, const shape *s, const char *path, error 
             return check_range(json_integer_value(value), s, path, "", err);
         wanted = "an integer";
         break;
+    case SHAPE_FRACTION:
+        if (json_is_number(value) && json_number_value(value) >= 0 && json_number_value(value) <= 1)
+            return true;
+        wanted = "a number from 0 to 1";
+        break;
     case SHAPE_BOOLEAN:
         if (json_is_boolean(value))
             return true;

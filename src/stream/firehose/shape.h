@@ -8,6 +8,7 @@
 typedef enum {
     SHAPE_TEXT,
     SHAPE_INTEGER,
+    SHAPE_FRACTION, /* a number from 0 to 1 */
     SHAPE_BOOLEAN,
     SHAPE_OBJECT,
     SHAPE_LIST,

@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "base/memory.h"
+#include "format/orc/library.h"
 #include "format/raw.h"
 #include "stream/firehose/error_output.h"
 #include "stream/firehose/key_rules.h"
@@ -28,7 +29,7 @@ typedef struct {
     staged_range *out;
 } staging_job;
 
-/* Only Parquet can be a table's file. */
+/* Only converted records can be a table's file. */
 static bool find_fed_table(lake *l, const firehose_config *config, feeding *out, error *err) {
     char *start = object_location_start(&config->destination);
     bool ok = !config->converts || feeding_find(l, start, out, err);
@@ -99,7 +100,7 @@ static convert_options output_options(const staging_job *job) {
         options = (convert_options){.schema = &job->columns,
                                     .serde = config->serde,
                                     .keeps_dropped_keys = job->keeps_dropped_keys,
-                                    .format = &format_parquet,
+                                    .format = config->format,
                                     .compression = config->compression,
                                     .threads = job->request->threads,
                                     .memory = job->request->memory};
@@ -143,8 +144,11 @@ static bool give_to_table(const staging_job *job, staged_file *f, const char *ke
     char *address = text_format("s3://%s/%s", job->config.destination.bucket, key);
     object_place place;
     /* Either table may have changed since the stream was checked against them. */
+    field written = job->out->converted.file_schema;
+    written.child_count -= !job->keeps_dropped_keys;
+    error misfit;
     bool fits = job->fed.table.id &&
-                field_reads_as(&job->out->converted.file_schema, &job->fed.table.file_schema) &&
+                feeding_takes(&job->fed, job->config.format, &written, &misfit) &&
                 feeding_place(&job->fed, address, &place);
     free(address);
     if (job->fed.table.id && (!fits || place.is_out_of_range))
@@ -222,6 +226,7 @@ static bool stage_all(staging_job *job, error *err) {
     const firehose_config *config = &job->config;
     if (!zone_open(config->destination.timezone, &job->timezone, err) ||
         !key_rules_make(config->key_query, config->destination.prefix, &job->keys, err) ||
+        (config->format == &format_orc && !orc_load(err)) ||
         (config->converts && !read_columns(job, err)) || !stage_output(job, err))
         return false;
     return request->is_preview ||
