@@ -50,4 +50,8 @@ void glue_describe_format(const table_def *t, json_t *input) {
                                      hive.output, "SerdeInfo", "SerializationLibrary", hive.serde));
     if (t->format->is_flat)
         describe_csv(t, parameters, storage);
+    /* New columns come before _extra, so Athena must go by name. */
+    if (t->format == &format_orc)
+        json_object_set_new(json_object_get(storage, "SerdeInfo"), "Parameters",
+                            json_pack("{ss}", "orc.column.index.access", "false"));
 }
