@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "cli/report.h"
-#include "convert/file_source.h"
+#include "job/intake.h"
 #include "job/output_format.h"
 #include "job/publish.h"
 
@@ -37,10 +37,10 @@ static bool convert_into(publication *output, input_list *inputs, const convert_
                          invocation *call, error *err) {
     double started = clock_seconds();
     convert_result result = {0};
-    source *from =
-        file_source_new(inputs, output->stage.folder.path, convert_source_memory(options));
-    bool ok = convert_records(from, options, &output->staging, &result, err);
-    from->close(from);
+    intake from;
+    bool ok = intake_open(&from, inputs, options, output->stage.folder.path, err) &&
+              intake_convert(&from, &output->staging, &result, err);
+    intake_close(&from);
     if (!ok && err->code == ERR_INPUT)
         report_first_rejects(&result);
     ok = ok && publication_commit(output, &result, err);
@@ -86,7 +86,7 @@ const command command_convert = {
         "Turns JSON records into Parquet, ORC, CSV or JSON Lines, and keeps no state. INPUT is a "
         "file, "
         "a folder or a glob, "
-        "local or s3://, or - for standard input: plain, gzip or zstd.\n"
+        "local or s3://, or - for standard input: plain, gzip or zstd, or Parquet.\n"
         "The output appears whole or not at all. Values that fit no column go to the column "
         "_extra. Records that are not JSON objects go to OUT.rejects.jsonl, and make the exit "
         "status 3.",

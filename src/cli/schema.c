@@ -1,7 +1,7 @@
 #include "base/stage.h"
 #include "cli/report.h"
-#include "convert/file_source.h"
 #include "job/conversion_options.h"
+#include "job/intake.h"
 #include "schema/text.h"
 
 static bool print_schema(const field *schema, error *err) {
@@ -15,9 +15,10 @@ static bool print_schema(const field *schema, error *err) {
 static bool print_inferred(input_list *inputs, convert_options *options, error *err) {
     progress_attach(options);
     convert_result result = {0};
-    source *from = file_source_new(inputs, temporary_folder(), convert_source_memory(options));
-    bool ok = convert_infer(from, options, &result, err) && print_schema(&result.schema, err);
-    from->close(from);
+    intake in;
+    bool ok = intake_open(&in, inputs, options, temporary_folder(), err) &&
+              intake_infer(&in, &result, err) && print_schema(&result.schema, err);
+    intake_close(&in);
     if (ok && !result.schema.child_count)
         report("The input has no fields.");
     report_notes(&result);
@@ -44,7 +45,7 @@ static bool run(invocation *call, error *err) {
 const command command_schema = {
     .name = "schema",
     .usage = "INPUT...",
-    .summary = "Print the schema of JSON files",
+    .summary = "Print the schema of JSON or Parquet files",
     .description = "Infers the columns from all of the input, and prints them as Hive text. Given "
                    "back as --schema, it gives the same result.\n"
                    "With --schema it prints that schema, and needs no input; with --evolve as "

@@ -307,3 +307,7 @@ source *file_source_new(input_list *inputs, const char *scratch_folder, size_t m
     s->stored_bytes = has_pipe ? 0 : s->stored_bytes;
     return &s->base;
 }
+
+void file_source_take_pipe(source *s, size_t index, pipe_memory begun) {
+    ((file_source *)s)->pipes[index] = begun;
+}

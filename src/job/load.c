@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "base/units.h"
-#include "convert/file_source.h"
+#include "job/intake.h"
 #include "job/load_inputs.h"
 #include "job/load_table.h"
 #include "query/reread.h"
@@ -34,11 +34,12 @@ static bool take_turn(const lake *l, const load_request *request, file *turn, er
 static bool convert(load *job, error *err) {
     const load_target *t = &job->target;
     widening rules = {&duckdb_table_reader, job->lake, &t->table, &t->declared};
-    source *from =
-        file_source_new(&job->inputs.unread, job->run.folder, convert_source_memory(&t->options));
     staging to = {job->run.folder, LAYOUT_FLAT, job->run.id.text};
-    bool ok = convert_widening(from, &t->options, &rules, &to, &job->result->converted, err);
-    from->close(from);
+    intake in;
+    bool ok = intake_open(&in, &job->inputs.unread, &t->options, job->run.folder, err) &&
+              convert_widening(in.records, &in.options, &rules, &to, &job->result->converted, err);
+    intake_count_bytes(&in, &job->result->converted);
+    intake_close(&in);
     return ok;
 }
 

@@ -13,7 +13,7 @@ static const struct {
     MAGIC(0, "\0\0\xFE\xFF", "UTF-32 text: save it as UTF-8"),
     MAGIC(0, "\xFF\xFE", "UTF-16 text: save it as UTF-8"),
     MAGIC(0, "\xFE\xFF", "UTF-16 text: save it as UTF-8"),
-    MAGIC(0, "PAR1", "a Parquet file"),
+    MAGIC(0, "PAR1", "a Parquet file: give it uncompressed, in a run without JSON"),
     MAGIC(0, "ORC\n", "an ORC file"),
     MAGIC(0, "Obj\1", "an Avro file"),
     MAGIC(0, "PK\3\4", "a zip archive: unpack it first"),
