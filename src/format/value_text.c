@@ -1,105 +1,23 @@
 #include "format/value_text.h"
 
-#include <float.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "base/base64.h"
 #include "base/calendar.h"
 #include "base/memory.h"
+#include "base/number_text.h"
 #include "json/escape.h"
-
-/* Appends `value` / 10^scale, with `scale` decimals and at least `width` digits in all. */
-static void add_digits(uint128 value, int scale, int width, buf *out) {
-    char text[48], *end = text + sizeof text, *p = end;
-    for (; value > UINT64_MAX; value /= 10)
-        *--p = (char)('0' + (int)(value % 10));
-    uint64_t rest = (uint64_t)value;
-    /* Four at a time, since each division waits for the one before. */
-    for (; rest >= 10000; rest /= 10000) {
-        unsigned four = (unsigned)(rest % 10000);
-        p -= 4;
-        p[0] = (char)('0' + four / 1000);
-        p[1] = (char)('0' + four / 100 % 10);
-        p[2] = (char)('0' + four / 10 % 10);
-        p[3] = (char)('0' + four % 10);
-    }
-    for (; rest || end - p < width; rest /= 10)
-        *--p = (char)('0' + rest % 10);
-    buf_add(out, p, (size_t)(end - p - scale));
-    if (scale) {
-        buf_add_byte(out, '.');
-        buf_add(out, end - scale, (size_t)scale);
-    }
-}
-
-static void add_decimal(int128 value, int scale, buf *out) {
-    if (value < 0)
-        buf_add_byte(out, '-');
-    add_digits(value < 0 ? -(uint128)value : (uint128)value, scale, scale + 1, out);
-}
-
-/* Most doubles in events were written with few decimals. Dividing two exact doubles rounds as
- * reading their decimal quotient does, so those can be recognised without printing them. */
-static bool add_short_double(double magnitude, buf *out) {
-    double power = 10;
-    for (int scale = 1; scale <= 18 && magnitude * power < 1e15; scale++) {
-        int64_t digits = (int64_t)(magnitude * power + 0.5);
-        if ((double)digits / power == magnitude) {
-            add_decimal(digits, scale, out);
-            return true;
-        }
-        power *= 10;
-    }
-    return false;
-}
-
-enum { REAL_BYTES = 32 };
-
-/* Whether `shown`, to so many digits, reads back as `value`. */
-static bool prints_as(long double shown, int digits, double value, bool is_float,
-                      char text[REAL_BYTES]) {
-    snprintf(text, REAL_BYTES, "%.*Lg", digits, shown);
-    return (is_float ? strtof(text, NULL) : strtod(text, NULL)) == value;
-}
-
-static void add_real(double value, bool is_float, buf *out) {
-    if (signbit(value) && !isnan(value))
-        buf_add_byte(out, '-');
-    double magnitude = fabs(value);
-    if (!isfinite(value)) {
-        buf_add_text(out, isnan(value) ? "NaN" : "Infinity");
-        return;
-    }
-    if (!is_float && (magnitude >= 1e-5 || magnitude == 0) && add_short_double(magnitude, out))
-        return;
-    /* Below the least normal number, fewer digits than usual tell values apart. */
-    int digits = magnitude < (is_float ? FLT_MIN : DBL_MIN) ? 1 : is_float ? FLT_DIG : DBL_DIG;
-    /* What reads as a power of two reaches twice as far above it as below, so the nearest number of
-     * some length may fall outside where the one nearest to the middle does not. */
-    int exponent;
-    bool is_power = frexp(magnitude, &exponent) == 0.5;
-    long double middle =
-        magnitude + ldexpl(1, exponent - (is_float ? FLT_MANT_DIG : DBL_MANT_DIG) - 3);
-    char text[REAL_BYTES];
-    while (!prints_as(magnitude, digits, magnitude, is_float, text) &&
-           !(is_power && prints_as(middle, digits, magnitude, is_float, text)))
-        digits++;
-    buf_add_text(out, text);
-    if (!strpbrk(text, ".e"))
-        buf_add_text(out, ".0");
-}
 
 static void add_part(char before, int64_t value, int width, buf *out) {
     buf_add_byte(out, (uint8_t)before);
-    add_digits((uint128)value, 0, width, out);
+    digits_text_add((uint128)value, 0, width, out);
 }
 
 static void add_date(int64_t days, buf *out) {
     civil_date date = date_from_days(days);
     if (date.year < 0)
         buf_add_byte(out, '-');
-    add_digits((uint128)abs(date.year), 0, 4, out);
+    digits_text_add((uint128)abs(date.year), 0, 4, out);
     add_part('-', date.month, 2, out);
     add_part('-', date.day, 2, out);
 }
@@ -138,16 +56,16 @@ void scalar_text_add(const field *type, const void *value, buf *out) {
         buf_add_span(out, *(const uint8_t *)value ? SPAN("true") : SPAN("false"));
         break;
     case TYPE_BIGINT:
-        add_decimal(*(const int64_t *)value, 0, out);
+        decimal_text_add(*(const int64_t *)value, 0, out);
         break;
     case TYPE_DECIMAL:
-        add_decimal(*(const int128 *)value, type->scale, out);
+        decimal_text_add(*(const int128 *)value, type->scale, out);
         break;
     case TYPE_FLOAT:
-        add_real(*(const float *)value, true, out);
+        real_text_add(*(const float *)value, true, out);
         break;
     case TYPE_DOUBLE:
-        add_real(*(const double *)value, false, out);
+        real_text_add(*(const double *)value, false, out);
         break;
     case TYPE_DATE:
         add_time(*(const int32_t *)value, INT32_MAX, add_date, out);
@@ -156,7 +74,7 @@ void scalar_text_add(const field *type, const void *value, buf *out) {
         add_time(*(const int64_t *)value, INT64_MAX, add_timestamp, out);
         break;
     default:
-        add_decimal(*(const int32_t *)value, 0, out);
+        decimal_text_add(*(const int32_t *)value, 0, out);
     }
 }
 

@@ -38,3 +38,26 @@ static inline const guide *guide_member(const guide *parent, span key) {
     }
     return found;
 }
+
+/* The member of a READ_POSITIONS node for that element, or NULL. */
+static inline const guide *guide_position(const guide *parent, size_t index) {
+    for (size_t i = 0; i < parent->member_count; i++) {
+        span key = parent->members[i].key;
+        size_t position = 0;
+        for (size_t j = 0; j < key.len && position <= index; j++)
+            position = position * 10 + (size_t)(key.ptr[j] - '0');
+        if (position == index)
+            return &parent->members[i];
+    }
+    return NULL;
+}
+
+/* Whether the node says anything about the keys inside its field. */
+static inline bool guide_looks_inside(const guide *how) {
+    return how && (how->member_count || how->is_partial || how->reads >= READ_PAIRS);
+}
+
+/* The node, or NULL if its field is read just as one without a node is. */
+static inline const guide *guide_if_needed(const guide *how) {
+    return guide_looks_inside(how) || (how && how->reads == READ_ELEMENTS) ? how : NULL;
+}

@@ -30,7 +30,9 @@ static int earliest_kind(const survey_node *n, const char *except) {
 
 static void report_if_mixed(builder *b, const survey_node *n) {
     int usual = earliest_kind(n, ""), other = usual ? earliest_kind(n, kind_phrase(usual)) : usual;
-    if (other)
+    bool is_slot_mix = n->traits & HAS_TYPED_SLOT &&
+                       !(n->counts[JSON_BOOLEAN] | n->counts[JSON_ARRAY] | n->counts[JSON_OBJECT]);
+    if (other && !is_slot_mix)
         *PUSH(b->result.mixed, b->result.mixed_count) = (mixed_field){
             text_copy(buf_text(&b->path)), kind_phrase(usual), kind_phrase(other), n->first[other]};
 }
@@ -61,10 +63,21 @@ static bool has_misfits(const survey_node *n, const field *f) {
                (total && f->children[0].kind != TYPE_STRING);
     case TYPE_STRUCT:
         return n->counts[JSON_OBJECT] != total || n->values ||
-               n->traits & (HAS_REPEATED_KEY | HAS_FORGOTTEN_KEY);
+               n->traits & (HAS_REPEATED_KEY | HAS_FORGOTTEN_KEY | HAS_ODD_ENTRY);
     default:
         return total > 0;
     }
+}
+
+/* A guide passes over an empty array, and over the parts of an object that it does not name. */
+static bool has_misfits_if_left_out(const survey_node *n) {
+    if (!n->how || n->values || n->traits & (HAS_REPEATED_KEY | HAS_FORGOTTEN_KEY | HAS_ODD_ENTRY))
+        return node_value_count(n) > 0;
+    bool has = node_value_count(n) > n->counts[JSON_ARRAY] + n->counts[JSON_OBJECT] ||
+               (n->element && has_misfits_if_left_out(n->element));
+    for (size_t i = 0; !has && i < n->member_count; i++)
+        has = has_misfits_if_left_out(n->members[i]);
+    return has;
 }
 
 static void build(builder *b, const survey_node *n, field *f);
@@ -74,7 +87,7 @@ static void build_members(builder *b, const survey_node *n, field *f) {
     for (size_t i = 0; i < n->member_count; i++) {
         const survey_node *member = n->members[i];
         if (member->is_left_out) {
-            b->result.has_strays |= node_value_count(member) > 0;
+            b->result.has_strays |= has_misfits_if_left_out(member);
             continue;
         }
         field *child;
@@ -141,7 +154,7 @@ inference survey_resolve(survey *s, const infer_options *options) {
     survey_plan(s, options);
     b.result.schema = field_copy(s->root->base);
     build(&b, s->root, &b.result.schema);
-    if (!options->base || !options->base->child_count)
+    if (!s->root->how && (!options->base || !options->base->child_count))
         b.result.advice = survey_advice(s);
     buf_free(&b.path);
     return b.result;

@@ -28,7 +28,8 @@ parser *parser_new(const parser_options *options) {
     p->options = *options;
     batch_init(&p->batch, options->schema);
     size_t columns = options->schema->child_count - options->tap_count - 1;
-    plan_init(&p->plan, &p->batch, options->is_verbatim ? 0 : columns, &p->options.serde);
+    plan_init(&p->plan, &p->batch, options->is_verbatim ? 0 : columns, options->guide,
+              &p->options.serde);
     p->extra = &p->batch.root.children[columns];
     p->taps = NEW_ARRAY(plan_tap, options->tap_count);
     /* Those that take a key for their own column come first, so that the others find it. */
@@ -52,6 +53,7 @@ void parser_free(parser *p) {
     names_free(&p->totals.extra_paths);
     buf_free(&p->computed_misfits);
     buf_free(&p->arrivals);
+    buf_free(&p->records);
     buf_free(&p->key);
     buf_free(&p->extra_text);
     buf_free(&p->extra_path);
@@ -62,7 +64,7 @@ void parser_free(parser *p) {
 
 parsed parser_parse(parser *p, const record_text *records, size_t *offset) {
     batch_clear(&p->batch);
-    p->rows = p->reject_count = p->arrivals.len = 0;
+    p->rows = p->reject_count = p->arrivals.len = p->records.len = 0;
     p->row_limit = p->max_rows;
     uint8_t after_text = records->text[records->len];
     records->text[records->len] = 0;
@@ -78,6 +80,27 @@ parsed parser_compute(parser *p, const computed_rows *rows) {
 
 const parser_totals *parser_totals_of(const parser *p) {
     return &p->totals;
+}
+
+static plan_node *through_arrays(plan_node *n) {
+    while (n->op == OP_ARRAY)
+        n = n->element;
+    return n;
+}
+
+void parser_keys_met(parser *p, json_path path, name_table *out) {
+    plan_node *n = p->plan.root;
+    for (size_t i = 0; i < path.count && n->op != OP_MAP; i++) {
+        const path_step *step = &path.steps[i];
+        const guide *position = !step->key.ptr && n->reads == READ_POSITIONS
+                                    ? guide_position(n->how, step->index)
+                                    : NULL;
+        if (step->key.ptr || position)
+            n = through_arrays(plan_find(&p->plan, n, position ? position->key : step->key));
+    }
+    for (size_t i = 0; n->op != OP_MAP && i < n->keys.exact.count; i++)
+        if (n->keys.exact_nodes[i]->is_met)
+            names_add(out, n->keys.exact.names[i]);
 }
 
 void parser_add_misfit(parser *p, const uint8_t *value) {
@@ -122,4 +145,9 @@ span parser_unescape_key(parser *p, span key) {
     uint64_t half_pairs = 0;
     uint8_t *text = buf_reserve(&p->key, key.len);
     return (span){text, json_unescape(key, text, &half_pairs)};
+}
+
+span parser_unescape_string(parser *p, span escaped) {
+    uint8_t *text = arena_reserve(&p->batch.text, escaped.len);
+    return arena_commit(&p->batch.text, json_unescape(escaped, text, &p->totals.half_pairs));
 }

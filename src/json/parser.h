@@ -98,5 +98,5 @@ const parser_totals *parser_totals_of(const parser *p);
 
 /* Adds to `out` the keys, with or without a column, that the records so far had in the struct at
  * `path`. Arrays are seen through, as in a guide. Of very many keys it gives those with a column,
- * and some others. It adds none if the schema has no such struct. */
+ * and some others. It may add none if the schema has no such struct. */
 void parser_keys_met(parser *p, json_path path, name_table *out);

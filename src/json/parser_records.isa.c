@@ -79,6 +79,8 @@ ALWAYS_INLINE const uint8_t *parse_row(parser *ps, const uint8_t *p) {
         ISA(fill_taps)(ps, span_between(p, end), ps->rows);
     if (UNLIKELY(ps->misfit_count | ps->computed_misfits.len))
         ISA(fill_extra)(ps, p, ps->rows);
+    if (ps->options.notes_records)
+        buf_add(&ps->records, &(span){p, (size_t)(end - p)}, sizeof(span));
     ps->rows++;
     return end;
 }
@@ -152,6 +154,7 @@ static void parse_whole(parser *ps, const record_text *record) {
     if (ps->reject_count > rejects) {
         column_roll_back(&ps->batch.root, first_row, ps->rows);
         ps->rows = first_row;
+        ps->records.len = MIN(ps->records.len, first_row * sizeof(span));
         ps->totals.dropped_keys = dropped_keys;
         ps->rejects[rejects].offset = ps->part->offset;
         ps->rejects[rejects].len = ps->part->len;
@@ -192,6 +195,10 @@ parsed ISA(parse_records)(parser *ps, const record_text *records, size_t *offset
     p = records->parts ? parse_parts(ps, records, p) : parse_text(ps, records, p);
     batch_finish(&ps->batch, ps->rows);
     *offset = p ? (size_t)(p - records->text) : records->len;
-    return (parsed){&ps->batch, ps->rejects, ps->reject_count, ps->is_contradicted,
-                    records->parts ? (const int64_t *)ps->arrivals.ptr : NULL};
+    return (parsed){&ps->batch,
+                    ps->rejects,
+                    ps->reject_count,
+                    ps->is_contradicted,
+                    records->parts ? (const int64_t *)ps->arrivals.ptr : NULL,
+                    (const span *)ps->records.ptr};
 }

@@ -26,6 +26,8 @@ struct parser {
     const uint8_t *text;
     const record_part *part; /* being parsed; NULL if the text has none */
     buf arrivals;
+    buf records;          /* the span of each row */
+    uint64_t entry_count; /* of all pairs arrays so far */
 
     /* Where the values of this record start that must go to _extra. */
     const uint8_t **misfits;
@@ -53,6 +55,17 @@ MUST_USE bool parser_grow(parser *p, plan_node *container, size_t slot);
 ISA_DECLARE(const uint8_t *, parse_any_value, parser *p, plan_node *n, const uint8_t *text,
             size_t slot);
 
+/* The same for an object, and for an array that a guide reads as a struct, from the bracket. */
+ISA_DECLARE(const uint8_t *, parse_object, parser *p, plan_node *n, const uint8_t *text,
+            size_t slot);
+ISA_DECLARE(const uint8_t *, parse_pairs, parser *p, plan_node *n, const uint8_t *text,
+            size_t slot);
+ISA_DECLARE(const uint8_t *, parse_positions, parser *p, plan_node *n, const uint8_t *text,
+            size_t slot);
+
+/* The same for any value of an OP_ABSENT. */
+ISA_DECLARE(const uint8_t *, parse_absent, parser *p, plan_node *n, const uint8_t *text);
+
 /* The same for a record, from its opening brace. */
 ISA_DECLARE(const uint8_t *, parse_record, parser *p, const uint8_t *text, size_t row);
 
@@ -70,3 +83,6 @@ ISA_DECLARE(parsed, parse_records, parser *p, const record_text *records, size_t
 
 /* The key as it is meant, valid until the next call. */
 span parser_unescape_key(parser *p, span key);
+
+/* A string as it is meant, in the batch. */
+span parser_unescape_string(parser *p, span escaped);

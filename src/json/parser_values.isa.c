@@ -5,14 +5,9 @@
 #include "json/cursor.h"
 #include "json/parser_state.h"
 
-static const uint8_t *parse_struct(parser *ps, plan_node *n, const uint8_t *p, size_t slot);
+static const uint8_t *pass_over(parser *ps, plan_node *n, const uint8_t *p);
 static const uint8_t *parse_array(parser *ps, plan_node *n, const uint8_t *p, size_t slot);
 static const uint8_t *parse_map(parser *ps, plan_node *n, const uint8_t *p, size_t slot);
-
-static NOINLINE span unescape_string(parser *ps, span escaped) {
-    uint8_t *text = arena_reserve(&ps->batch.text, escaped.len);
-    return arena_commit(&ps->batch.text, json_unescape(escaped, text, &ps->totals.half_pairs));
-}
 
 static void refuse(parser *ps, const plan_node *n, const char *why) {
     ps->refusal = why;
@@ -49,8 +44,8 @@ static NOINLINE const uint8_t *parse_unusual(parser *ps, plan_node *n, const uin
                                              size_t slot) {
     json_value value = {.kind = *p == '{' ? JSON_OBJECT : JSON_ARRAY};
     const uint8_t *end = (*p | 0x20) == '{' ? skip_value(p, n->depth) : scan_scalar(p, &value.kind);
-    if (!end)
-        return NULL;
+    if (!end || n->ignores_strays)
+        return end;
     if (value.kind == JSON_NULL) {
         ps->met_unknown_null |= n->op == OP_UNKNOWN;
         return end;
@@ -59,7 +54,7 @@ static NOINLINE const uint8_t *parse_unusual(parser *ps, plan_node *n, const uin
         value.text =
             value.kind == JSON_STRING ? span_between(p + 1, end - 1) : span_between(p, end);
         if (value.kind == JSON_STRING && memchr(p, '\\', (size_t)(end - p)))
-            value.text = unescape_string(ps, value.text);
+            value.text = parser_unescape_string(ps, value.text);
     }
     if (n->op == OP_UNKNOWN) {
         ps->totals.dropped_keys += ps->options.serde.kind != SERDE_NONE;
@@ -79,7 +74,7 @@ static NOINLINE const uint8_t *parse_escaped_string(parser *ps, column *c, const
                                                     const uint8_t *stop, size_t slot) {
     const uint8_t *end = scan_escaped_text(stop);
     if (end)
-        COLUMN_PUT(c, slot, span, unescape_string(ps, span_between(p + 1, end - 1)));
+        COLUMN_PUT(c, slot, span, parser_unescape_string(ps, span_between(p + 1, end - 1)));
     return end;
 }
 
@@ -171,7 +166,17 @@ ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t
     }
     case OP_STRUCT:
         if (LIKELY(*p == '{'))
-            return parse_struct(ps, n, p, slot);
+            return ISA(parse_object)(ps, n, p, slot);
+        break;
+    case OP_PAIRS:
+        if (LIKELY(*p == '['))
+            return ISA(parse_pairs)(ps, n, p, slot);
+        if (*p == '{')
+            return ISA(parse_object)(ps, n, p, slot);
+        break;
+    case OP_POSITIONS:
+        if (LIKELY(*p == '['))
+            return ISA(parse_positions)(ps, n, p, slot);
         break;
     case OP_ARRAY:
         if (LIKELY(*p == '['))
@@ -185,6 +190,10 @@ ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t
         break;
     case OP_UNKNOWN:
         return parse_unusual(ps, n, p, slot);
+    case OP_ABSENT:
+        return ISA(parse_absent)(ps, n, p);
+    case OP_SKIP:
+        return pass_over(ps, n, p);
     default:
         __builtin_unreachable();
     }
@@ -226,16 +235,83 @@ static NOINLINE member read_member(parser *ps, plan_node *n, plan_hint *hints,
         next.value = scan_key(hints == n->first ? p : skip_space(p + 1), &key, &has_escapes);
         if (!next.value)
             return next;
-        next.child = plan_find(&ps->plan, n, has_escapes ? parser_unescape_key(ps, key) : key);
+        next.child = plan_meet(&ps->plan, n, has_escapes ? parser_unescape_key(ps, key) : key);
     }
     plan_learn(n, hints, span_between(start, next.value), next.child);
     return next;
 }
 
+ALWAYS_INLINE member next_member(parser *ps, plan_node *n, plan_hint *hints, const uint8_t *p) {
+    if (LIKELY(hint_matches(&hints[0], p)))
+        return (member){p + hints[0].len, hints[0].child};
+    if (hint_matches(&hints[1], p))
+        return (member){p + hints[1].len, hints[1].child};
+    if (hint_matches(&hints[2], p))
+        return (member){p + hints[2].len, hints[2].child};
+    return read_member(ps, n, hints, p);
+}
+
+static const uint8_t *pass_over_object(parser *ps, plan_node *n, const uint8_t *p);
+static const uint8_t *pass_over_array(parser *ps, plan_node *n, const uint8_t *p);
+
+/* Checks a value that is not wanted. Hints make that faster than skip_value. */
+ALWAYS_INLINE const uint8_t *pass_over_value(parser *ps, plan_node *n, const uint8_t *p) {
+    json_kind kind;
+    if (*p == '"')
+        return scan_scalar(p, &kind);
+    if (*p == '{')
+        return pass_over_object(ps, n, p);
+    if (*p == '[')
+        return pass_over_array(ps, n, p);
+    const uint8_t *end = scan_scalar(p, &kind);
+    return LIKELY(end || !is_white_space(*p)) ? end : skip_value(skip_space(p), n->depth);
+}
+
+static NOINLINE const uint8_t *pass_over(parser *ps, plan_node *n, const uint8_t *p) {
+    return pass_over_value(ps, n, p);
+}
+
+static const uint8_t *pass_over_object(parser *ps, plan_node *n, const uint8_t *p) {
+    /* Keys that there was no room to remember are data, and hints would only miss. */
+    if (UNLIKELY(n->keys.overflow || n->depth >= MAX_DEPTH ||
+                 !(n->keys.exact.count | ps->plan.skipped_left)))
+        return skip_value(p, n->depth);
+    p++;
+    for (plan_hint *hints = n->first;;) {
+        member next = next_member(ps, n, hints, p);
+        if (!next.child)
+            return next.value;
+        if (UNLIKELY(!(p = pass_over_value(ps, next.child, next.value))))
+            return NULL;
+        hints = next.child->after;
+    }
+}
+
+static const uint8_t *pass_over_array(parser *ps, plan_node *n, const uint8_t *p) {
+    if (UNLIKELY(!n->element)) {
+        if (n->depth < MAX_DEPTH)
+            plan_add_skipped_element(&ps->plan, n);
+        return skip_value(p, n->depth);
+    }
+    p = skip_space(p + 1);
+    for (bool is_closed = *p == ']'; !is_closed;) {
+        if (UNLIKELY(!(p = pass_over_value(ps, n->element, p))))
+            return NULL;
+        p = next_element(p, ']', &is_closed);
+    }
+    return p ? p + 1 : NULL;
+}
+
 /* The last value wins, and the one before it goes to _extra. */
 static COLD void drop_earlier_value(parser *ps, plan_node *child, size_t slot) {
     column_roll_back(child->column, slot, slot + 1);
-    parser_add_misfit(ps, child->value_start);
+    if (child->how && child->how->is_partial) {
+        if (!child->absent)
+            child->absent = plan_add_absent(&ps->plan, child->how, child->depth);
+        ISA(parse_absent)(ps, child->absent, child->value_start);
+    } else {
+        parser_add_misfit(ps, child->value_start);
+    }
     if (child->rules == SERDE_OPENX)
         refuse(ps, child, "an object repeats the key of");
 }
@@ -245,24 +321,12 @@ ALWAYS_INLINE const uint8_t *parse_members(parser *ps, plan_node *n, const uint8
     n->column->present[slot] = 1;
     p++;
     for (plan_hint *hints = n->first;;) {
-        plan_node *child;
-        if (LIKELY(hint_matches(&hints[0], p))) {
-            child = hints[0].child;
-            p += hints[0].len;
-        } else if (hint_matches(&hints[1], p)) {
-            child = hints[1].child;
-            p += hints[1].len;
-        } else if (hint_matches(&hints[2], p)) {
-            child = hints[2].child;
-            p += hints[2].len;
-        } else {
-            member next = read_member(ps, n, hints, p);
-            child = next.child;
-            p = next.value;
-        }
+        member next = next_member(ps, n, hints, p);
+        plan_node *child = next.child;
+        p = next.value;
         if (!child)
             return p;
-        if (UNLIKELY(child->op == OP_UNKNOWN))
+        if (UNLIKELY(child->op >= OP_UNKNOWN))
             p = skip_space(p);
         else if (UNLIKELY(child->column->present[slot]))
             drop_earlier_value(ps, child, slot);
@@ -274,7 +338,7 @@ ALWAYS_INLINE const uint8_t *parse_members(parser *ps, plan_node *n, const uint8
     }
 }
 
-static const uint8_t *parse_struct(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {
+const uint8_t *ISA(parse_object)(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {
     return parse_members(ps, n, p, slot);
 }
 
@@ -283,15 +347,6 @@ const uint8_t *ISA(parse_record)(parser *ps, const uint8_t *p, size_t row) {
         for (size_t j = 0; j < ps->taps[i].field_count; j++)
             ps->taps[i].fields[j]->value_start = NULL;
     return parse_members(ps, ps->plan.root, p, row);
-}
-
-/* From the end of an element to the next one, or to the closing bracket; NULL if neither comes. */
-ALWAYS_INLINE const uint8_t *next_element(const uint8_t *p, uint8_t closer, bool *is_closed) {
-    p = skip_space(p);
-    *is_closed = *p != ',';
-    if (*is_closed)
-        return LIKELY(*p == closer) ? p : NULL;
-    return skip_space(p + 1);
 }
 
 static const uint8_t *parse_array(parser *ps, plan_node *n, const uint8_t *p, size_t slot) {

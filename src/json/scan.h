@@ -120,6 +120,26 @@ ALWAYS_INLINE const uint8_t *scan_key(const uint8_t *p, span *key, bool *has_esc
     return LIKELY(*end == ':') ? skip_space(end + 1) : NULL;
 }
 
+/* From the end of an element to the next one, or to the closing bracket; NULL if neither comes. */
+ALWAYS_INLINE const uint8_t *next_element(const uint8_t *p, uint8_t closer, bool *is_closed) {
+    p = skip_space(p);
+    *is_closed = *p != ',';
+    if (*is_closed)
+        return LIKELY(*p == closer) ? p : NULL;
+    return skip_space(p + 1);
+}
+
+/* Whether the text goes on with `literal`, which is padded and, unlike the text, has no NUL. */
+ALWAYS_INLINE bool is_at_text(const uint8_t *p, span literal) {
+    for (size_t i = 0;; i += SIMD_BYTES) {
+        uint64_t differ = ~simd_same(simd_load(p + i), simd_load(literal.ptr + i)) & SIMD_ALL;
+        if (LIKELY(differ))
+            return i + (size_t)__builtin_ctzll(differ) >= literal.len;
+        if (i + SIMD_BYTES >= literal.len)
+            return true;
+    }
+}
+
 typedef struct {
     const uint8_t *at;
     const char *reason;

@@ -33,6 +33,9 @@ void node_free(survey *s, survey_node *n) {
     node_free(s, n->element);
     node_free(s, n->values);
     s->bytes -= node_bytes(n->literal_len, n->key.len);
+    if (n->pairs)
+        pair_reader_clear(n->pairs);
+    free(n->pairs);
     free(n->members);
     free(n->slots);
     free(n);
@@ -114,6 +117,8 @@ void node_reindex(survey_node *object) {
     }
     object->member_count = kept;
     object->opens[0] = object->opens[1] = NULL;
+    if (object->pairs)
+        pair_reader_clear(object->pairs);
     index_members(object);
 }
 
@@ -157,7 +162,7 @@ void node_merge(survey *s, survey_node *into, survey_node *from) {
         }
         member->next[0] = member->next[1] = NULL;
         node_add_member(into, member);
-        if (into->member_count > MAX_STRUCT_KEYS && into != s->root)
+        if (into->member_count > MAX_STRUCT_KEYS && into != s->root && !node_keeps_members(into))
             node_make_map(s, into);
     }
     from->element = from->values = NULL;
@@ -200,38 +205,50 @@ static size_t make_maps_below(survey *s, survey_node *n, size_t width) {
         survey_node *child = i == 0 ? n->element : i == 1 ? n->values : n->members[i - 2];
         if (!child)
             continue;
-        if (child->member_count >= width)
+        bool may_be_map = !node_keeps_members(child);
+        if (may_be_map && child->member_count >= width)
             node_make_map(s, child);
         size_t inner = make_maps_below(s, child, width);
-        widest = MAX(widest, MAX(inner, child->member_count));
+        widest = MAX(widest, MAX(inner, may_be_map ? child->member_count : 0));
     }
     return widest;
 }
 
-static void forget_rarer_half(survey *s) {
-    survey_node *root = s->root;
-    qsort(root->members, root->member_count, sizeof(survey_node *), nodes_by_frequency);
-    for (size_t keep = root->member_count / 2; root->member_count > keep;)
-        node_free(s, root->members[--root->member_count]);
-    root->traits |= HAS_FORGOTTEN_KEY;
-    node_reindex(root);
+survey_node *node_widest_kept(survey_node *n) {
+    survey_node *widest = n;
+    for (size_t i = 0; n->how && i <= n->member_count; i++) {
+        survey_node *child = i ? n->members[i - 1] : n->element;
+        if (child && node_keeps_members(child) &&
+            (child = node_widest_kept(child))->member_count > widest->member_count)
+            widest = child;
+    }
+    return widest;
+}
+
+static void forget_rarer_half(survey *s, survey_node *n) {
+    qsort(n->members, n->member_count, sizeof(survey_node *), nodes_by_frequency);
+    for (size_t keep = n->member_count / 2; n->member_count > keep;)
+        node_free(s, n->members[--n->member_count]);
+    n->traits |= HAS_FORGOTTEN_KEY;
+    node_reindex(n);
 }
 
 void survey_shrink(survey *s) {
     size_t widest = SIZE_MAX;
     while (s->bytes > SURVEY_BYTES / 2) {
-        /* Top-level keys far past the limit on columns would be left out in the end anyway. */
-        if (s->root->member_count > 2 * (size_t)MAX_LEAVES || widest < 2)
-            forget_rarer_half(s);
+        survey_node *kept = node_widest_kept(s->root);
+        /* Keys far past the limit on columns would be left out in the end anyway. */
+        if (kept->member_count > 2 * (size_t)MAX_LEAVES || widest < 2)
+            forget_rarer_half(s, kept);
         else
             widest = make_maps_below(s, s->root, widest);
     }
 }
 
 survey *survey_new(const guide *how) {
-    (void)how;
     survey *s = NEW(survey);
     s->root = node_new(s, SPAN(""), SPAN(""));
+    s->root->how = how;
     return s;
 }
 

@@ -6,6 +6,7 @@
 #include "base/isa.h"
 #include "base/names.h"
 #include "json/infer.h"
+#include "json/pair_reader.h"
 #include "json/scalar.h"
 
 enum {
@@ -30,6 +31,8 @@ typedef enum {
     HAS_REPEATED_KEY = 1 << 6,
     HAS_FORGOTTEN_KEY = 1 << 7, /* a key that has no node, to keep the survey small */
     HAS_RIVAL = 1 << 8,         /* its object also held another spelling of its key */
+    HAS_TYPED_SLOT = 1 << 9,
+    HAS_ODD_ENTRY = 1 << 10, /* in a pairs array */
 } trait;
 
 typedef struct survey_node survey_node;
@@ -38,7 +41,9 @@ struct survey_node {
     uint8_t placed;      /* a bit for each kind whose `first` no record to come can precede */
     bool has_twins;      /* a sibling's key differs only in case */
     bool starts_as_time; /* its first string is an RFC 3339 time */
+    uint8_t reads;       /* a reading; for an array's element, READ_AS_IS */
     uint32_t literal_len;
+    const guide *how;      /* or NULL */
     uint64_t seen_in;      /* the serial number of the last object that held this key */
     survey_node *next[2];  /* the keys that followed this one most recently */
     survey_node *opens[2]; /* and those that began this object */
@@ -51,6 +56,7 @@ struct survey_node {
     survey_node **slots; /* the members, hashed by their keys without regard to case */
     size_t slot_count;
     survey_node *twin; /* a ring of all the spellings of this key */
+    pair_reader *pairs;
 
     input_position first[KIND_COUNT];
     span key;
@@ -84,6 +90,18 @@ static inline bool position_is_before(input_position a, input_position b) {
  * not a member. */
 survey_node *node_new(survey *s, span key, span written);
 
+/* Such an object never becomes a map. */
+static inline bool node_keeps_members(const survey_node *n) {
+    return guide_looks_inside(n->how);
+}
+
+static inline bool node_is_partial(const survey_node *n) {
+    return n->how && n->how->is_partial;
+}
+
+/* The one with the most members, of `n` and the nodes below it that keep theirs. */
+survey_node *node_widest_kept(survey_node *n);
+
 /* Moves all that `from` has seen into `into`, and frees `from`. */
 void node_merge(survey *s, survey_node *into, survey_node *from);
 void node_free(survey *s, survey_node *n);
@@ -111,7 +129,7 @@ static inline bool survey_is_too_big(const survey *s) {
     return s->bytes > SURVEY_BYTES;
 }
 
-/* Turns wide objects into maps and forgets rare top-level keys. Only the root may be open. */
+/* Turns wide objects into maps and forgets rare keys of the others. Only the root may be open. */
 void survey_shrink(survey *s);
 
 /* The summary's advice, or NULL. The caller frees it. */

@@ -4,8 +4,9 @@
  * stops at the same byte and takes them back. */
 #include "json/survey.h"
 
+#include "base/memory.h"
 #include "json/framing.h"
-#include "json/scan.h"
+#include "json/pair_scan.h"
 #include "json/utf8.h"
 
 /* A map's keys are compared to find repeats; in a larger one, a repeat is assumed. */
@@ -63,20 +64,22 @@ static bool is_time(survey *s, const uint8_t *quote) {
     return end && !string_traits(s, span_between(quote + 1, end - 1), has_escapes);
 }
 
-static COLD bool place(walk *w, survey_node *n, json_kind kind, const uint8_t *p) {
+static COLD bool place(walk *w, survey_node *n, json_kind kind, const uint8_t *p,
+                       bool may_be_time) {
     if (!may_take_news(w))
         return false;
     input_position here = {w->at.input, w->at.offset + (uint64_t)(p - w->text)};
     if (position_is_before(here, n->first[kind])) {
         n->first[kind] = here;
-        n->starts_as_time = kind == JSON_STRING ? is_time(w->survey, p) : n->starts_as_time;
+        n->starts_as_time =
+            kind == JSON_STRING ? may_be_time && is_time(w->survey, p) : n->starts_as_time;
     }
     n->placed |= 1 << kind;
     return true;
 }
 
 ALWAYS_INLINE bool count(walk *w, survey_node *n, json_kind kind, const uint8_t *p) {
-    if (UNLIKELY(!(n->placed & 1 << kind)) && !place(w, n, kind, p))
+    if (UNLIKELY(!(n->placed & 1 << kind)) && !place(w, n, kind, p, true))
         return false;
     n->counts[kind] += w->step;
     return true;
@@ -110,7 +113,7 @@ static NOINLINE uint32_t unusual_real_traits(const survey_node *n, span text) {
         traits |= HAS_FRACTION;
     /* Passing 1e308 takes an exponent of three digits, or 200 digits before it. */
     const uint8_t *end = text.ptr + text.len, *digits = end;
-    while (ascii_is_digit(digits[-1]))
+    while (digits > text.ptr && ascii_is_digit(digits[-1]))
         digits--;
     double value;
     if ((text.len > 200 || (end - digits > 2 && digits[-1] != '.' && digits[-1] != '-')) &&
@@ -129,9 +132,10 @@ ALWAYS_INLINE uint32_t real_traits(const survey_node *n, span text) {
 
 static const uint8_t *walk_object(walk *w, survey_node *object, const uint8_t *p, int depth);
 static const uint8_t *walk_array(walk *w, survey_node *array, const uint8_t *p, int depth);
+static const uint8_t *walk_guided(walk *w, survey_node *n, const uint8_t *p, int depth);
 
 /* Each walk returns where its value ends, or NULL. `depth` containers are open around it. */
-ALWAYS_INLINE const uint8_t *walk_value(walk *w, survey_node *n, const uint8_t *p, int depth) {
+ALWAYS_INLINE const uint8_t *walk_as_is(walk *w, survey_node *n, const uint8_t *p, int depth) {
     const uint8_t *end;
     json_kind kind;
     if (*p == '"') {
@@ -159,6 +163,10 @@ ALWAYS_INLINE const uint8_t *walk_value(walk *w, survey_node *n, const uint8_t *
     return count(w, n, kind, p) ? end : NULL;
 }
 
+ALWAYS_INLINE const uint8_t *walk_value(walk *w, survey_node *n, const uint8_t *p, int depth) {
+    return UNLIKELY(n->how) ? walk_guided(w, n, p, depth) : walk_as_is(w, n, p, depth);
+}
+
 /* From the end of a value to the next one. NULL if there is none: then `*end` is after the
  * closing bracket, or NULL if that is missing. */
 ALWAYS_INLINE const uint8_t *step_over_comma(const uint8_t *p, uint8_t closer,
@@ -181,6 +189,7 @@ static const uint8_t *walk_array(walk *w, survey_node *array, const uint8_t *p, 
         if (!may_take_news(w))
             return NULL;
         array->element = node_new(w->survey, SPAN(""), SPAN(""));
+        array->element->how = node_keeps_members(array) ? array->how : NULL;
     }
     const uint8_t *end = NULL;
     do
@@ -218,6 +227,24 @@ static COLD void become_map(survey *s, survey_node *object, uint64_t serial, int
     node_make_map(s, object);
 }
 
+static bool is_wanted(const survey_node *object, span key) {
+    return !node_is_partial(object) || guide_member(object->how, key);
+}
+
+/* NULL if the key has to be forgotten. */
+static survey_node *add_member(survey *s, survey_node *object, span key, span written) {
+    if (key.len > MAX_KEY_BYTES || s->bytes > SURVEY_BYTES / 2 * 3 ||
+        node_count_spellings(object, key) >= MAX_SPELLINGS) {
+        object->traits |= HAS_FORGOTTEN_KEY;
+        return NULL;
+    }
+    survey_node *member = node_new(s, key, written);
+    member->how = guide_if_needed(guide_member(object->how, key));
+    member->reads = member->how ? member->how->reads : READ_AS_IS;
+    node_add_member(object, member);
+    return member;
+}
+
 /* A key that was not foreseen. `value` is NULL if the record is broken. Without a `member`, the
  * key is to be passed over, unless the object has just become a map. */
 typedef struct {
@@ -236,23 +263,19 @@ static NOINLINE found_key find_key(walk *w, survey_node *object, survey_node **g
     span key = has_escapes ? unescaped(s, written) : written;
     survey_node *member = node_find_member(object, key);
     if (UNLIKELY(!member)) {
+        if (!is_wanted(object, key))
+            return (found_key){NULL, p};
         if (!may_take_news(w))
             return (found_key){0};
-        if (depth > 0 && object->member_count == MAX_STRUCT_KEYS) {
+        if (depth > 0 && object->member_count == MAX_STRUCT_KEYS && !node_keeps_members(object)) {
             become_map(s, object, serial, depth);
             return (found_key){NULL, p};
         }
         bool must_shrink = depth == 0 && survey_is_too_big(s);
         if (must_shrink)
             survey_shrink(s);
-        if (key.len > MAX_KEY_BYTES || s->bytes > SURVEY_BYTES / 2 * 3 ||
-            node_count_spellings(object, key) >= MAX_SPELLINGS) {
-            object->traits |= HAS_FORGOTTEN_KEY;
-            return (found_key){NULL, p};
-        }
-        member = node_new(s, key, written);
-        node_add_member(object, member);
-        if (must_shrink)
+        member = add_member(s, object, key, written);
+        if (!member || must_shrink)
             return (found_key){member, p};
     }
     guesses[1] = guesses[0];
@@ -270,17 +293,8 @@ static NOINLINE bool note_repeat(walk *w, survey_node *object, survey_node *memb
     return true;
 }
 
-/* The text's final NUL is in no literal, so this stops at it. */
 ALWAYS_INLINE bool is_at_key(const survey_node *member, const uint8_t *p) {
-    if (!member)
-        return false;
-    for (size_t i = 0;; i += SIMD_BYTES) {
-        uint64_t differ = ~simd_same(simd_load(p + i), simd_load(member->literal + i)) & SIMD_ALL;
-        if (LIKELY(differ))
-            return i + (size_t)__builtin_ctzll(differ) >= member->literal_len;
-        if (i + SIMD_BYTES >= member->literal_len)
-            return true;
-    }
+    return member && is_at_text(p, (span){member->literal, member->literal_len});
 }
 
 static const uint8_t *walk_object(walk *w, survey_node *object, const uint8_t *p, int depth) {
@@ -321,6 +335,104 @@ static const uint8_t *walk_object(walk *w, survey_node *object, const uint8_t *p
         p = walk_value(w, member, p, depth + 1);
     } while (LIKELY(p) && (p = step_over_comma(p, '}', &end)));
     return end;
+}
+
+/* The member for a key that no object has spelled out; NULL if it is to be passed over. False if
+ * the record is broken. */
+static NOINLINE bool find_field(walk *w, survey_node *object, span key, survey_node **member) {
+    if ((*member = node_find_member(object, key)) || !is_wanted(object, key))
+        return true;
+    if (!may_take_news(w))
+        return false;
+    buf written = {0};
+    buf_reserve(&written, key.len);
+    json_add_escaped(&written, key);
+    *member = add_member(w->survey, object, key, buf_span(&written));
+    buf_free(&written);
+    return true;
+}
+
+ALWAYS_INLINE bool count_field(walk *w, survey_node *n, const pair_value *v, int depth) {
+    if (v->kind == JSON_NULL)
+        return count(w, n, JSON_NULL, v->start);
+    if (!v->is_typed || UNLIKELY(node_is_partial(n)))
+        return walk_value(w, n, v->start, depth);
+    uint32_t traits = v->kind == JSON_STRING    ? HAS_PLAIN_TEXT
+                      : v->kind == JSON_INTEGER ? integer_traits(v->text)
+                                                : real_traits(n, v->text);
+    return note(w, n, traits | HAS_TYPED_SLOT) &&
+           (LIKELY(n->placed & 1 << v->kind) || place(w, n, v->kind, v->start, false)) &&
+           count(w, n, v->kind, v->start);
+}
+
+ALWAYS_INLINE bool count_entry(walk *w, survey_node *object, uint64_t serial, int depth) {
+    const pair_reader *r = object->pairs;
+    for (size_t i = 0; i < r->shape->field_count; i++) {
+        pair_field *f = &r->shape->fields[i];
+        survey_node *member = f->target;
+        if (UNLIKELY(!member)) {
+            if (!find_field(w, object, f->key, &member))
+                return false;
+            if (!(f->target = member))
+                continue;
+        }
+        if (UNLIKELY((member->seen_in == serial) | member->has_twins) &&
+            !note_repeat(w, object, member, serial))
+            return false;
+        member->seen_in = serial;
+        if (!count_field(w, member, &r->values[i], depth))
+            return false;
+    }
+    return true;
+}
+
+/* From the first entry. */
+static const uint8_t *walk_pairs(walk *w, survey_node *object, const uint8_t *p, int depth) {
+    if (UNLIKELY(!object->pairs)) {
+        object->pairs = NEW(pair_reader);
+        object->pairs->learns = true;
+    }
+    uint64_t serial = ++w->survey->serial;
+    const uint8_t *end = NULL;
+    do {
+        const uint8_t *entry = p;
+        if (UNLIKELY(!(p = pair_read(object->pairs, entry, depth + 1))))
+            return NULL;
+        bool is_stray =
+            !object->pairs->shape->field_count && !is_null(entry) && !node_is_partial(object);
+        if (is_stray ? !note(w, object, HAS_ODD_ENTRY) : !count_entry(w, object, serial, depth + 1))
+            return NULL;
+    } while ((p = step_over_comma(p, ']', &end)));
+    return end;
+}
+
+/* From the first element. */
+static const uint8_t *walk_positions(walk *w, survey_node *object, const uint8_t *p, int depth) {
+    const uint8_t *end = NULL;
+    size_t index = 0;
+    do {
+        const guide *wanted = guide_position(object->how, index++);
+        survey_node *member = NULL;
+        if (wanted && !find_field(w, object, wanted->key, &member))
+            return NULL;
+        p = member ? walk_value(w, member, p, depth + 1) : skip_value(p, depth + 1);
+    } while (p && (p = step_over_comma(p, ']', &end)));
+    return end;
+}
+
+static NOINLINE const uint8_t *walk_guided(walk *w, survey_node *n, const uint8_t *p, int depth) {
+    if (n->reads >= READ_PAIRS && *p == '[') {
+        if (depth >= MAX_DEPTH || !count(w, n, JSON_OBJECT, p))
+            return NULL;
+        p = skip_space(p + 1);
+        if (*p == ']')
+            return p + 1;
+        return n->reads == READ_PAIRS ? walk_pairs(w, n, p, depth) : walk_positions(w, n, p, depth);
+    }
+    if (n->reads == READ_POSITIONS ||
+        (n->how->is_partial && n->reads != READ_ELEMENTS && *p != '{'))
+        return skip_value(p, depth);
+    return walk_as_is(w, n, p, depth);
 }
 
 /* Returns where the record ends, or NULL if it is rejected. */

@@ -58,9 +58,10 @@ char *survey_advice(const survey *s) {
     const survey_node *root = s->root;
     if (has_member(root, "event_name", JSON_STRING) &&
         has_member(root, "event_date", JSON_STRING) && has_member(root, "event_params", JSON_ARRAY))
-        return text_copy("this looks like a GA4 export: try --schema ga4");
+        return text_copy("this looks like a GA4 export: try --preset ga4, or --schema ga4");
     if (has_member(root, "user_dim", JSON_OBJECT) && has_member(root, "event_dim", JSON_ARRAY))
-        return text_copy("this looks like a Firebase Analytics export: try --schema firebase");
+        return text_copy("this looks like a Firebase Analytics export: try --preset firebase, or "
+                         "--schema firebase");
     if (root->counts[JSON_OBJECT] != 1)
         return NULL;
 
@@ -70,8 +71,7 @@ char *survey_advice(const survey *s) {
     char *advice = NULL;
     if (longest.path)
         advice = text_format("the input is one object, so it became a single row; for a row for "
-                             "each of the %" PRIu64 " objects in its array, pipe in the output of "
-                             "jq -c '%s[]' FILE",
+                             "each of the %" PRIu64 " objects in its array, add --unnest '%s'",
                              longest.objects, longest.path);
     free(longest.path);
     buf_free(&path);

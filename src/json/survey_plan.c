@@ -34,9 +34,20 @@ static type_kind type_of_first_value(const survey_node *n) {
     }
 }
 
+static bool is_rather_array(const survey_node *n) {
+    return n->goes_by_first_value ? position_is_before(n->first[JSON_ARRAY], n->first[JSON_OBJECT])
+                                  : n->counts[JSON_ARRAY] > n->counts[JSON_OBJECT];
+}
+
 type_kind node_type(const survey_node *n) {
     if (n->base)
         return n->base->kind;
+    if (n->reads == READ_ELEMENTS)
+        return TYPE_ARRAY;
+    if (n->reads >= READ_PAIRS || node_is_partial(n))
+        return TYPE_STRUCT;
+    if (n->how && (n->member_count || n->counts[JSON_ARRAY]))
+        return n->member_count && !is_rather_array(n) ? TYPE_STRUCT : TYPE_ARRAY;
     uint64_t total = node_value_count(n);
     if (!total)
         return TYPE_STRING;
@@ -144,11 +155,12 @@ static size_t count_leaves(census *c, survey_node *n, bool drops_untyped) {
     if (kind != TYPE_STRUCT) {
         survey_node *content = node_content(n);
         if (!content)
-            return !n->base && !(drops_untyped && (kind == TYPE_ARRAY || node_is_untyped(n)));
+            return !n->base && !node_is_partial(n) &&
+                   !(drops_untyped && (kind == TYPE_ARRAY || node_is_untyped(n)));
         size_t leaves = count_leaves(c, content, drops_untyped);
         return leaves + (leaves && kind == TYPE_MAP && !n->base);
     }
-    if (!n->base)
+    if (!n->base && !node_keeps_members(n))
         *PUSH(c->structs, c->struct_count) = n;
     size_t leaves = 0;
     for (size_t i = 0; i < n->member_count; i++) {
@@ -200,9 +212,11 @@ void survey_plan(survey *s, const infer_options *options) {
     arrange(s, s->root);
 
     size_t taken = base_leaves(s->root->base), room = MAX_LEAVES - MIN(taken, MAX_LEAVES), leaves;
-    /* A map has two leaves, so narrower structs gain nothing. And when the top level is too wide
-     * by itself, maps cannot be enough, so small structs are spared. */
-    size_t narrowest = s->root->member_count > MAX_LEAVES ? 32 : 3;
+    /* A map has two leaves, so narrower structs gain nothing. And when the top level or a pivot is
+     * too wide by itself, maps cannot be enough, so small structs are spared. */
+    const survey_node *widest = node_widest_kept(s->root);
+    size_t narrowest =
+        widest->member_count > (widest == s->root ? MAX_LEAVES : MAX_STRUCT_KEYS) ? 32 : 3;
     census c = {.drops_untyped = options->for_table};
     while ((leaves = take_census(&c, s)) > room && make_widest_maps(&c, s, narrowest)) {
     }

@@ -1,0 +1,89 @@
+/* Copies a valid record, with objects in place of its pairs arrays. */
+#include "json/pairs.h"
+#include "base/memory.h"
+#include "json/cursor.h"
+#include "json/pair_scan.h"
+
+typedef struct {
+    buf *out;
+    buf scratch;
+} rewriter;
+
+static const uint8_t *rewrite(rewriter *w, const uint8_t *p, const guide *how, reading reads);
+
+static const uint8_t *rewrite_member(rewriter *w, const uint8_t *p, const guide *member) {
+    return rewrite(w, p, member, member ? member->reads : READ_AS_IS);
+}
+
+static void add_pair_value(rewriter *w, const pair_field *f, const pair_value *v,
+                           const guide *how) {
+    if (f->slot == SLOT_EMPTY)
+        buf_add_text(w->out, "null");
+    else if (!v->is_typed)
+        rewrite_member(w, v->start, guide_member(how, f->key));
+    else if (v->kind == JSON_STRING)
+        buf_printf(w->out, "\"%.*s\"", SPAN_ARG(v->text));
+    else
+        buf_add_span(w->out,
+                     f->slot == SLOT_DOUBLE ? pair_double_text(v->text, &w->scratch) : v->text);
+}
+
+static const uint8_t *rewrite_entries(rewriter *w, const uint8_t *p, const guide *how) {
+    pair_reader *r = NEW(pair_reader);
+    buf_add_byte(w->out, '{');
+    size_t empty_len = w->out->len;
+    json_cursor c = cursor_open(p);
+    while (cursor_next(&c)) {
+        c.value = pair_read(r, c.value, 0);
+        for (size_t i = 0; i < r->shape->field_count; i++) {
+            if (w->out->len > empty_len)
+                buf_add_byte(w->out, ',');
+            json_add_string(w->out, r->shape->fields[i].key);
+            buf_add_byte(w->out, ':');
+            add_pair_value(w, &r->shape->fields[i], &r->values[i], how);
+        }
+    }
+    buf_add_byte(w->out, '}');
+    pair_reader_clear(r);
+    free(r);
+    return skip_space(c.value) + 1;
+}
+
+static const guide *member_at(rewriter *w, const json_cursor *c, const guide *how) {
+    if (!c->has_escapes)
+        return guide_member(how, c->key);
+    uint64_t half_pairs = 0;
+    uint8_t *key = buf_reserve(&w->scratch, c->key.len);
+    return guide_member(how, (span){key, json_unescape(c->key, key, &half_pairs)});
+}
+
+/* Returns where the value ends. */
+static const uint8_t *rewrite(rewriter *w, const uint8_t *p, const guide *how, reading reads) {
+    if (reads == READ_PAIRS && *p == '[')
+        return rewrite_entries(w, p, how);
+    const uint8_t *copied = p, *end;
+    if (how && how->member_count && (*p | 0x20) == '{') {
+        json_cursor c = cursor_open(p);
+        while (cursor_next(&c)) {
+            buf_add_span(w->out, span_between(copied, c.value));
+            if (c.is_object)
+                c.value = rewrite_member(w, c.value, member_at(w, &c, how));
+            else if (reads == READ_POSITIONS)
+                c.value = rewrite_member(w, c.value, guide_position(how, c.index));
+            else
+                c.value = rewrite(w, c.value, how, READ_AS_IS);
+            copied = c.value;
+        }
+        end = skip_space(c.value) + 1;
+    } else {
+        end = skip_value(p, 0);
+    }
+    buf_add_span(w->out, span_between(copied, end));
+    return end;
+}
+
+void ISA(rewrite_pairs)(const uint8_t *record, const guide *how, buf *out) {
+    rewriter w = {.out = out};
+    rewrite(&w, skip_space(record), how, READ_AS_IS);
+    buf_free(&w.scratch);
+}
