@@ -100,7 +100,7 @@ typedef struct {
     size_t file_count;
     uint64_t rows, bytes_in, bytes_out;
 
-    uint64_t records; /* with parts under Firehose's rules, where one may give several rows */
+    uint64_t records; /* that landed; one may give any number of rows */
     uint64_t dropped_keys;
 
     /* Those from parts also have `arrival`, `position` and `index`, and `line` is within the part.

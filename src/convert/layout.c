@@ -1,6 +1,7 @@
 #include "convert/layout.h"
 
 #include "base/memory.h"
+#include "schema/flatten.h"
 #include "schema/naming.h"
 
 /* Users name a field by its column or by its key. */
@@ -31,14 +32,48 @@ static const field *resolve_field(const field *schema, const char *name, json_pa
     return found;
 }
 
+/* The scalar that flattening gives this name. */
+static const field *resolve_flat(const field *parent, span name, json_path *path) {
+    size_t depth = path->count;
+    for (const field *f = parent->children; f < parent->children + parent->child_count; f++) {
+        span own = span_of(f->name);
+        if (own.len > name.len || !span_equal_fold(own, (span){name.ptr, own.len}))
+            continue;
+        PUSH(path->steps, path->count)->key = field_key(f);
+        span rest = span_between(name.ptr + own.len, name.ptr + name.len);
+        const field *found = f->kind != TYPE_STRUCT ? (rest.len ? NULL : f)
+                             : rest.len && *rest.ptr == '_'
+                                 ? resolve_flat(f, (span){rest.ptr + 1, rest.len - 1}, path)
+                                 : NULL;
+        if (found)
+            return found;
+        path->count = depth;
+    }
+    return NULL;
+}
+
+/* The field inside a struct that FIELD names by its flat name; or NULL. */
+static const field *find_flat(const layout *l, const partition_rule *rule, layout_options options,
+                              json_path *path) {
+    bool may_be = options.flattens && !rule->is.program && !rule->is_arrival &&
+                  !find_field(&l->records, span_of(rule->is.name));
+    json_path found = {0};
+    const field *f = may_be ? resolve_flat(&l->records, span_of(rule->is.name), &found) : NULL;
+    if (f && path)
+        *path = found;
+    else
+        free(found.steps);
+    return f;
+}
+
 /* FIELD itself, or NAME=.NAME. */
 static bool moves_field(const partition_rule *rule) {
-    return !rule->unit && (!rule->program ||
-                           (rule->program[0] == '.' && strcmp(rule->program + 1, rule->name) == 0));
+    return !rule->unit && (!rule->is.program ||
+                           (rule->is.program[0] == '.' && strcmp(rule->is.program + 1, rule->is.name) == 0));
 }
 
 const field *layout_moved_field(const field *schema, const partition_rule *rule) {
-    return moves_field(rule) ? find_field(schema, span_of(rule->name)) : NULL;
+    return moves_field(rule) ? find_field(schema, span_of(rule->is.name)) : NULL;
 }
 
 static const field *moved_by(const layout *l, const partition_rule *rule) {
@@ -47,13 +82,13 @@ static const field *moved_by(const layout *l, const partition_rule *rule) {
 
 /* A table must remember the type of a partition field that its first records lacked. */
 static void add_missing_field(layout *l, const partition_rule *rule, layout_options options) {
-    if (l->keeps_columns || !moves_field(rule) || strchr(rule->name, '.') ||
-        layout_moved_field(&l->records, rule))
+    if (l->keeps_columns || l->shaping || !moves_field(rule) || strchr(rule->is.name, '.') ||
+        layout_moved_field(&l->records, rule) || find_flat(l, rule, options, NULL))
         return;
-    field *added = field_add(&l->records, rule->name, TYPE_STRING);
-    char *safe_name = text_copy(rule->name);
+    field *added = field_add(&l->records, rule->is.name, TYPE_STRING);
+    char *safe_name = text_copy(rule->is.name);
     name_make_hive_safe(safe_name);
-    if (options.for_table && strcmp(safe_name, rule->name) != 0)
+    if (options.for_table && strcmp(safe_name, rule->is.name) != 0)
         field_rename(added, safe_name);
     free(safe_name);
     added->origin = options.is_guess ? ORIGIN_UNTYPED : ORIGIN_SETTLED;
@@ -61,29 +96,34 @@ static void add_missing_field(layout *l, const partition_rule *rule, layout_opti
 
 static bool add_key(layout *l, const partition_rule *rule, layout_options options, field *columns,
                     error *err) {
-    l->key_names[l->key_count] = rule->unit ? NULL : rule->name;
+    l->key_names[l->key_count] = rule->unit ? NULL : rule->is.name;
     layout_key *key = PUSH(l->keys, l->key_count);
-    const field *moved = moved_by(l, rule), *origin = NULL;
+    const field *moved = moved_by(l, rule), *origin = find_flat(l, rule, options, &key->tap.path);
     if (rule->is_arrival)
         key->tap.is_arrival = true;
-    else if (!rule->program || moved)
-        origin = resolve_field(&l->records, rule->name, &key->tap.path);
-    else if (!path_from_jq(rule->program, &key->tap.path))
-        key->program = rule->program;
+    else if (!origin && (!rule->is.program || moved))
+        origin = resolve_field(&l->records, rule->is.name, &key->tap.path);
+    else if (!origin && !path_from_jq(rule->is.program, &key->tap.path))
+        key->program = rule->is.program;
+    if (l->shaping && !origin && !key->program && !rule->is_arrival)
+        origin = field_at(&l->shaping->unselected, key->tap.path);
+    key->origin = l->shaping && origin && !type_is_nested(origin->kind) ? origin : NULL;
+    key->tap.room = options.key_room;
     key->unit = rule->unit;
     key->tap.keeps_value = moved || (options.is_closed && !rule->unit);
 
-    const field *type = origin && !rule->program && !rule->has_type ? origin : &rule->type;
+    const field *type = origin && !rule->is.program && !rule->is.has_type ? origin : &rule->is.type;
     if (type_is_nested(type->kind) || type->kind == TYPE_BINARY)
         return fail(err, ERR_USAGE,
                     "--partition-by %s: its values cannot name folders; choose a field inside it, "
                     "as in NAME=.%s.id",
-                    rule->name, rule->name);
-    char *name = text_copy(moved ? moved->name : rule->name);
-    if (!moved && (options.for_table || !rule->program))
+                    rule->is.name, rule->is.name);
+    char *name = text_copy(moved ? moved->name : rule->is.name);
+    if (!moved && (options.for_table || !rule->is.program))
         name_make_hive_safe(name);
     field *c = field_add(columns, name, type->kind);
     free(name);
+    c->id = EXTRA_FIELD_ID + (int32_t)l->key_count;
     c->precision = type->precision;
     c->scale = type->scale;
     c->origin = type->origin;
@@ -92,7 +132,7 @@ static bool add_key(layout *l, const partition_rule *rule, layout_options option
     for (size_t i = 0; rule->unit && i <= rule->unit; i++)
         field_add(&l->folders, time_folder_names[i], TYPE_STRING);
     if (!rule->unit)
-        field_add_copy(&l->folders, c);
+        field_add_copy(&l->folders, c)->id = 0;
     return true;
 }
 
@@ -103,18 +143,16 @@ static bool is_moved(const layout *l, const partition_rules *rules, const field 
     return false;
 }
 
-static void rename_if_taken(layout *l, field *f) {
-    if (l->keeps_columns || !field_find(&l->folders, f->name))
-        return;
-    for (unsigned number = 2;; number++) {
-        char *name = text_format("%s_%u", f->name, number);
-        bool is_free = !field_find(&l->folders, name) && !field_find(&l->records, name);
-        if (is_free)
-            field_rename(f, name);
-        free(name);
-        if (is_free)
-            return;
+/* A flat column that names folders is not repeated in the files. */
+static field flat_columns(const layout *l, const partition_rules *rules, layout_options options) {
+    field flat = schema_flatten(&l->files, &l->folders, options.stored_columns);
+    for (size_t i = 0; i < rules->count && !rules->items[i].unit; i++) {
+        const field *moved = find_flat(l, &rules->items[i], options, NULL);
+        for (size_t at = flat.child_count; moved && at--;)
+            if (flat.children[at].id == moved->id)
+                field_remove(&flat, at);
     }
+    return flat;
 }
 
 bool layout_init(layout *l, const field *schema, const partition_rules *rules,
@@ -123,7 +161,7 @@ bool layout_init(layout *l, const field *schema, const partition_rules *rules,
     *l = (layout){.records = field_copy(schema),
                   .files = empty,
                   .folders = empty,
-                  .keeps_columns = options.keeps_columns};
+                  .shaping = options.shaping, .keeps_columns = options.keeps_columns};
     for (size_t i = 0; i < rules->count; i++)
         add_missing_field(l, &rules->items[i], options);
     schema_assign_ids(&l->records);
@@ -136,10 +174,13 @@ bool layout_init(layout *l, const field *schema, const partition_rules *rules,
         field *f = &l->records.children[i];
         if (is_moved(l, rules, f))
             continue;
-        rename_if_taken(l, f);
+        if (!l->keeps_columns && field_find(&l->folders, f->name))
+            field_rename_numbered(f, &l->records, &l->folders);
         field_add_copy(&l->files, f);
     }
+    placeholders_remove(&l->files, options.for_table ? FIRST_WAITING_ID : FIRST_SCAFFOLD_ID);
     field_add(&l->files, EXTRA_COLUMN, TYPE_STRING)->id = EXTRA_FIELD_ID;
+    l->written = options.flattens ? flat_columns(l, rules, options) : field_copy(&l->files);
     l->batches = field_copy(&l->files);
     for (size_t i = 0; i < key_columns.child_count; i++)
         field_add_copy(&l->batches, &key_columns.children[i]);
@@ -155,4 +196,5 @@ void layout_free(layout *l) {
     field_free(&l->files);
     field_free(&l->folders);
     field_free(&l->batches);
+    field_free(&l->written);
 }

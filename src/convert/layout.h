@@ -1,7 +1,7 @@
 /* layout.h: where each field of the records goes: into the files, or into folder names. */
 #pragma once
 
-#include "convert/partitioning.h"
+#include "convert/shaping.h"
 #include "json/parser.h"
 
 /* Where one column of partition values comes from. */
@@ -9,6 +9,7 @@ typedef struct {
     parser_tap tap;      /* lacks `compute`, which each thread supplies */
     const char *program; /* for libjq; NULL if the tap has a path */
     time_unit unit;
+    const field *origin; /* with a shaping: the column that has its values, if there is one */
 } layout_key;
 
 typedef struct {
@@ -16,6 +17,8 @@ typedef struct {
     field files;   /* `records` without the partition fields, then _extra */
     field folders; /* a column for each level */
     field batches; /* `files`, then a column for each key */
+    field written; /* `files`, flattened if that is asked for */
+    const shaping *shaping; /* or NULL */
     bool keeps_columns;
     layout_key *keys;
     size_t key_count;
@@ -27,9 +30,13 @@ typedef struct {
     bool is_closed; /* no field will be added to the schema */
     bool for_table;
     bool keeps_columns; /* as they are, whatever the keys are called */
+    bool flattens;
+    const field *stored_columns; /* see convert_options */
+    const shaping *shaping;      /* whose rows the schema is; or NULL */
+    size_t key_room;             /* see parser_tap */
 } layout_options;
 
-/* `rules` must outlive the layout. Free it, whatever the result. */
+/* `rules` and the shaping must outlive the layout. Free it, whatever the result. */
 MUST_USE bool layout_init(layout *l, const field *schema, const partition_rules *rules,
                           layout_options options, error *err);
 void layout_free(layout *l);

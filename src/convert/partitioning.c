@@ -1,58 +1,26 @@
 #include "convert/partitioning.h"
 
 #include "base/memory.h"
-#include "convert/jq_program.h"
 #include "convert/prefix.h"
-#include "schema/text.h"
-#include "json/path.h"
 
 /* Any value but text fits in this, and so does the name of the default partition. */
 enum { LEAST_KEY_ROOM = 41 };
 
 const char *const time_folder_names[4] = {"year", "month", "day", "hour"};
 
-static char *trimmed(const char *start, size_t len) {
-    for (; len && *start == ' '; len--)
-        start++;
-    while (len && start[len - 1] == ' ')
-        len--;
-    return text_from_span((span){(const uint8_t *)start, len});
-}
-
-static bool check_program(const char *text, error *err) {
-    json_path path;
-    bool is_path = path_from_jq(text, &path);
-    free(path.steps);
-    if (is_path)
-        return true;
-    jq_program *program = jq_program_new(text, err);
-    bool ok = program != NULL;
-    jq_program_free(program);
-    return ok;
-}
-
 static bool parse_by(const char *text, partition_rule *rule, error *err) {
-    size_t head = strcspn(text, "="), name_len = strcspn(text, ":=");
     /* `.country` is how jq users write the field country. */
-    size_t dot = *text == '.' && !text[head];
-    rule->name = trimmed(text + dot, name_len - dot);
-    rule->has_type = name_len < head;
-    if (text[head])
-        rule->program = trimmed(text + head + 1, strlen(text + head + 1));
-    if (!*rule->name || (rule->program && !*rule->program))
-        return fail(err, ERR_USAGE, "expected FIELD or NAME[:TYPE]=JQ");
-    if (strlen(rule->name) > MAX_KEY_NAME_BYTES)
-        return fail(err, ERR_USAGE, "the name is longer than %d bytes", MAX_KEY_NAME_BYTES);
-    span type = {(const uint8_t *)text + name_len + 1, head - name_len - 1};
-    if (rule->has_type && !type_parse(type, &rule->type, err))
+    if (!expression_parse(span_of(text + (*text == '.' && !strchr(text, '='))), &rule->is, err))
         return false;
-    if (type_is_nested(rule->type.kind) || rule->type.kind == TYPE_BINARY)
+    if (strlen(rule->is.name) > MAX_KEY_NAME_BYTES)
+        return fail(err, ERR_USAGE, "the name is longer than %d bytes", MAX_KEY_NAME_BYTES);
+    if (type_is_nested(rule->is.type.kind) || rule->is.type.kind == TYPE_BINARY)
         return fail(err, ERR_USAGE, "that type cannot name a folder");
-    rule->is_arrival = rule->program && strcmp(rule->program, ARRIVAL) == 0;
-    if (rule->is_arrival && !rule->has_type)
-        rule->type.kind = TYPE_DATE;
+    rule->is_arrival = rule->is.program && strcmp(rule->is.program, ARRIVAL) == 0;
+    if (rule->is_arrival && !rule->is.has_type)
+        rule->is.type.kind = TYPE_DATE;
     if (rule->is_arrival)
-        return rule->type.kind == TYPE_DATE || rule->type.kind == TYPE_TIMESTAMP ||
+        return rule->is.type.kind == TYPE_DATE || rule->is.type.kind == TYPE_TIMESTAMP ||
                fail(err, ERR_USAGE, ARRIVAL " is a date or a timestamp");
     return true;
 }
@@ -64,12 +32,12 @@ static bool parse_time(const char *text, partition_rule *rule, error *err) {
             rule->unit = unit;
     if (!colon || colon == text || !rule->unit)
         return fail(err, ERR_USAGE, "expected FIELD:month, FIELD:day or FIELD:hour");
-    rule->name = trimmed(text, (size_t)(colon - text));
-    rule->type.kind = TYPE_TIMESTAMP;
-    rule->has_type = true;
-    rule->is_arrival = strcmp(rule->name, ARRIVAL) == 0;
-    if (*rule->name == '.')
-        rule->program = text_copy(rule->name);
+    rule->is.name = text_from_span(span_trim((span){(const uint8_t *)text, (size_t)(colon - text)}));
+    rule->is.type.kind = TYPE_TIMESTAMP;
+    rule->is.has_type = true;
+    rule->is_arrival = strcmp(rule->is.name, ARRIVAL) == 0;
+    if (*rule->is.name == '.')
+        rule->is.program = text_copy(rule->is.name);
     return true;
 }
 
@@ -77,12 +45,12 @@ static bool names_folder(const partition_rule *rule, span name) {
     for (size_t i = 0; rule->unit && i <= rule->unit; i++)
         if (span_equal_fold(name, span_of(time_folder_names[i])))
             return true;
-    return !rule->unit && span_equal_fold(name, span_of(rule->name));
+    return !rule->unit && span_equal_fold(name, span_of(rule->is.name));
 }
 
 static bool check_names(const partition_rules *rules, error *err) {
     for (size_t i = 0; i < rules->count && !rules->items[i].unit; i++) {
-        span name = span_of(rules->items[i].name);
+        span name = span_of(rules->items[i].is.name);
         bool is_taken = span_equal_fold(name, SPAN(EXTRA_COLUMN));
         for (size_t later = i + 1; later < rules->count; later++)
             is_taken |= names_folder(&rules->items[later], name);
@@ -129,13 +97,13 @@ static bool check_prefix(const char *prefix, const partition_rules *rules, error
         const partition_rule *rule = &rules->items[i];
         bool is_used = rule->unit && uses.has_timestamp;
         for (size_t k = 0; !rule->unit && k < uses.key_count; k++)
-            is_used |= strcmp(uses.keys[k], rule->name) == 0;
+            is_used |= strcmp(uses.keys[k], rule->is.name) == 0;
         named += !rule->unit;
         /* The value is in no file, so a folder has to hold it. */
         if (!is_used)
             ok = rule->unit
                      ? fail(err, ERR_USAGE, "it has no !{timestamp:PATTERN} for --partition-time")
-                     : fail(err, ERR_USAGE, "it has no !{partitionKeyFromQuery:%s}", rule->name);
+                     : fail(err, ERR_USAGE, "it has no !{partitionKeyFromQuery:%s}", rule->is.name);
         else if (rule->unit)
             ok = check_prefix_unit(&uses, rule->unit, err);
     }
@@ -159,11 +127,8 @@ bool partition_rules_parse(const partition_options *options, partition_rules *ou
 }
 
 void partition_rules_free(partition_rules *rules) {
-    for (size_t i = 0; i < rules->count; i++) {
-        free(rules->items[i].name);
-        free(rules->items[i].program);
-        field_free(&rules->items[i].type);
-    }
+    for (size_t i = 0; i < rules->count; i++)
+        expression_free(&rules->items[i].is);
     free(rules->items);
     *rules = (partition_rules){0};
 }
@@ -173,7 +138,7 @@ bool partition_options_check(const partition_options *options, error *err) {
     bool ok = partition_rules_parse(options, &rules, err);
     for (size_t i = 0; ok && i < rules.count; i++) {
         const partition_rule *rule = &rules.items[i];
-        if (rule->program && !rule->is_arrival && !check_program(rule->program, err))
+        if (rule->is.program && !rule->is_arrival && !expression_check_program(rule->is.program, err))
             ok = rule->unit ? wrap(err, "--partition-time %s", options->time)
                             : wrap(err, "--partition-by %s", options->by[i]);
     }

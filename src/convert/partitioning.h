@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "convert/expression.h"
 #include "convert/hive_path.h"
 
 /* In a stream it stands for a FIELD or a JQ, and is the time at which the record arrived: as in
@@ -29,10 +30,7 @@ typedef enum { UNIT_NONE, UNIT_MONTH, UNIT_DAY, UNIT_HOUR } time_unit;
 
 /* One option, read. */
 typedef struct {
-    char *name;    /* FIELD or NAME */
-    char *program; /* JQ; NULL for a FIELD */
-    field type;    /* TYPE, or else string */
-    bool has_type;
+    expression is;
     bool is_arrival;
     time_unit unit; /* of --partition-time */
 } partition_rule;

@@ -4,11 +4,15 @@
 #include "base/threads.h"
 #include "convert/convert.h"
 #include "convert/layout.h"
+#include "convert/unmatched.h"
 
 typedef struct {
     const layout *layout;
     pthread_mutex_t lock;
     parser_totals totals;
+    atomic_uint_fast64_t records, extra_rows;
+    keys_met keys_met;
+    char **formula_failures;
     struct {
         atomic_uint_fast64_t null_rows;
         char *jq_failure;
@@ -19,8 +23,10 @@ void tally_init(tally *t, const layout *l);
 void tally_free(tally *t);
 
 /* Any thread may call these. */
-void tally_batch(tally *t, const batch *b);
+void tally_batch(tally *t, const batch *b); /* of the layout */
 void tally_parser(tally *t, const parser_totals *totals);
+void tally_keys_met(tally *t, parser *p);
 void tally_jq_failure(tally *t, size_t key, const char *failure);
+void tally_formula_failure(tally *t, size_t index, const char *failure);
 
 void tally_report(const tally *t, convert_result *result);

@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "column/flatten.h"
+#include "column/view.h"
 #include "convert/jq_child.h"
 #include "convert/jq_program.h"
-#include "convert/prefix.h"
 #include "convert/rejects.h"
+#include "convert/reshaper.h"
 #include "convert/router.h"
 #include "convert/row_writer.h"
 #include "convert/tally.h"
@@ -108,7 +108,6 @@ typedef struct {
     const layout *layout;
     const convert_options *options;
     bool is_guess;
-    field flat; /* the files' columns, if they are flattened */
     bool omits_extra;
     int64_t started;
     reject_log rejects;
@@ -117,11 +116,13 @@ typedef struct {
 
 typedef struct {
     record_pass *pass;
+    parser_options parsing;
     parser *parser;
     parser_tap *taps;
     const char *path; /* that the jq programs were last given */
     router router;
-    column *flat_columns;
+    reshaper *reshaper; /* made at the first piece, if the layout has a shaping */
+    view *written;
     row_writer *writer;
     reject_writer rejects;
     const record_part *lined_part; /* of this piece's last reject, with its offset and line */
@@ -146,7 +147,7 @@ static bool add_reject(worker *w, source_reader *reader, const piece *p, size_t 
     return reader->line_at(reader, offset, &r.line, err) && reject_add(&w->rejects, &r, err);
 }
 
-static bool write_parsed(worker *w, uint64_t task, const parsed *done, error *err) {
+static bool write_rows(worker *w, uint64_t task, const parsed *done, error *err) {
     const batch *b = done->batch;
     const layout *l = w->pass->layout;
     const uint32_t *partitions = NULL;
@@ -155,13 +156,29 @@ static bool write_parsed(worker *w, uint64_t task, const parsed *done, error *er
             return fail(err, ERR_CONFLICT, "a record needs " EXTRA_COLUMN);
         file_set_need_last_column(w->pass->output.writing.files);
     }
-    batch seen = w->flat_columns ? batch_flatten(b, &w->pass->flat, w->flat_columns) : *b;
     if (b->rows && done->arrivals && !l->key_count)
         file_set_note_arrival(w->pass->output.writing.files, 0, done->arrivals[0]);
     tally_batch(&w->pass->tally, b);
     return !b->rows ||
            ((!l->key_count || router_route(&w->router, b, done->arrivals, &partitions, err)) &&
-            row_writer_add(w->writer, task, &seen, partitions, err));
+            row_writer_add(w->writer, task, view_of(w->written, &b), partitions, err));
+}
+
+static bool check_guess(const parsed *done, error *err) {
+    return !done->is_contradicted ||
+           fail(err, ERR_CONFLICT, "a record contradicts the guessed schema");
+}
+
+static bool write_parsed(worker *w, uint64_t task, const parsed *done, error *err) {
+    w->pass->tally.records += done->batch->rows;
+    if (!w->reshaper)
+        return write_rows(w, task, done, err);
+    reshaper_start(w->reshaper, done, w->path);
+    for (parsed rows; (rows = reshaper_next(w->reshaper)).batch;)
+        if (!check_guess(&rows, err) || !crew_go_on(&w->pass->output.crew, err) ||
+            !write_rows(w, task, &rows, err))
+            return false;
+    return true;
 }
 
 static bool convert_piece(void *context, source_reader *reader, uint64_t task, const piece *p,
@@ -176,22 +193,25 @@ static bool convert_piece(void *context, source_reader *reader, uint64_t task, c
                                    .text_offset = p->oversize_offset},
                           err);
     const char *path = w->pass->from->input_name(w->pass->from, p->at.input);
-    for (size_t i = 0; path != w->path && i < w->pass->layout->key_count; i++)
+    for (size_t i = 0; path != w->path && i < w->parsing.tap_count; i++)
         if (w->taps[i].compute == jq_program_run)
             jq_program_set_path(w->taps[i].context, path);
-    for (size_t i = 0; i < w->pass->layout->key_count; i++)
+    for (size_t i = 0; i < w->parsing.tap_count; i++)
         if (w->taps[i].compute == jq_child_run)
             jq_child_expect(w->taps[i].context, &p->records);
     w->path = path;
     w->lined_part = NULL;
+    if (w->pass->layout->shaping && !w->reshaper &&
+        !(w->reshaper = reshaper_new(w->pass->layout, &w->parsing, p->records.parts != NULL, err)))
+        return false;
 
     for (size_t offset = 0; offset < p->records.len;) {
         parsed done = parser_parse(w->parser, &p->records, &offset);
-        for (size_t i = 0; i < w->pass->layout->key_count; i++)
+        for (size_t i = 0; i < w->parsing.tap_count; i++)
             if (w->taps[i].compute == jq_child_run && !jq_child_is_sound(w->taps[i].context, err))
                 return false;
-        if (done.is_contradicted)
-            return fail(err, ERR_CONFLICT, "a record contradicts the guessed schema");
+        if (!check_guess(&done, err))
+            return false;
         for (size_t i = 0; i < done.reject_count; i++) {
             const parser_reject *r = &done.rejects[i];
             span text = {p->records.text + r->offset, r->len};
@@ -217,11 +237,9 @@ static bool end_task(void *context, uint64_t task, error *err) {
 }
 
 static bool make_taps(const layout *l, const convert_options *options, parser_tap *taps,
-                      error *err) {
-    const char *prefix = options->partitions.prefix;
-    for (size_t i = 0; i < l->key_count; i++) {
+                      size_t count, error *err) {
+    for (size_t i = 0; i < count; i++) {
         taps[i] = l->keys[i].tap;
-        taps[i].room = prefix ? prefix_key_room(prefix, MAX_FILE_NAME_BYTES) : options->key_room;
         if (!l->keys[i].program)
             continue;
         taps[i].compute = options->jq_is_untrusted ? jq_child_run : jq_program_run;
@@ -240,33 +258,37 @@ static void convert_tasks(void *context, size_t index) {
     const layout *l = pass->layout;
     const convert_options *options = pass->options;
     crew *team = &pass->output.crew;
+    const shaping *plan = l->shaping;
     worker w = {
         .pass = pass,
         .taps = NEW_ARRAY(parser_tap, l->key_count),
         .router = {.layout = l, .timezone = options->timezone, .files = pass->output.writing.files},
-        .flat_columns = (options->reshaping.flattens || options->format->is_flat)
-                            ? NEW_ARRAY(column, pass->flat.child_count)
-                            : NULL,
+        .written = view_new(&l->written, (const field *[]){&l->batches}, 1),
         .writer = pass->output.writers[index],
         .rejects = {.log = &pass->rejects}};
+    w.parsing = (parser_options){.schema = plan ? &plan->parsed : &l->batches,
+                                 .guide = plan ? &plan->shape->for_parser : NULL,
+                                 .notes_records = plan != NULL,
+                                 .taps = w.taps,
+                                 .tap_count = plan ? 0 : l->key_count,
+                                 .timezone = options->timezone,
+                                 .is_guess = pass->is_guess,
+                                 .null_adds_field = !options->for_table,
+                                 .memory = options->memory,
+                                 .now = pass->started,
+                                 .serde = options->serde,
+                                 .keeps_dropped_keys = options->keeps_dropped_keys,
+                                 .is_verbatim = options->is_verbatim,
+                                 .requires_keys = options->requires_keys};
     error err;
-    bool ok = make_taps(l, options, w.taps, &err);
+    bool ok = make_taps(l, options, w.taps, w.parsing.tap_count, &err);
     if (ok) {
-        w.parser = parser_new(&(parser_options){.schema = &l->batches,
-                                                .taps = w.taps,
-                                                .tap_count = l->key_count,
-                                                .timezone = options->timezone,
-                                                .is_guess = pass->is_guess,
-                                                .null_adds_field = !options->for_table,
-                                                .memory = options->memory,
-                                                .now = pass->started,
-                                                .serde = options->serde,
-                                                .keeps_dropped_keys = options->keeps_dropped_keys,
-                                                .is_verbatim = options->is_verbatim,
-                                                .requires_keys = options->requires_keys});
+        w.parser = parser_new(&w.parsing);
         crew_work(team, pass->from, &(task_handler){convert_piece, end_task, &w});
         ok = crew_go_on(team, &err) && row_writer_flush(w.writer, &err);
         tally_parser(&pass->tally, parser_totals_of(w.parser));
+        if (plan)
+            tally_keys_met(&pass->tally, w.parser);
     }
     if (!ok)
         crew_fail(team, &err);
@@ -282,7 +304,8 @@ static void convert_tasks(void *context, size_t index) {
     }
     parser_free(w.parser);
     free(w.taps);
-    free(w.flat_columns);
+    reshaper_finish(w.reshaper, &pass->tally);
+    view_free(w.written);
     router_free(&w.router);
     reject_writer_free(&w.rejects);
 }
@@ -294,14 +317,9 @@ bool write_records(source *from, const layout *l, assumptions assumed,
                         .layout = l,
                         .options = options,
                         .is_guess = assumed.is_guess,
-                        .flat = (options->reshaping.flattens || options->format->is_flat)
-                                    ? schema_flatten(&l->files, &l->folders)
-                                    : (field){0},
                         .started = clock_now()};
     bool always_has_extra = options->serde.kind ? options->keeps_dropped_keys : options->for_table;
-    field written = (options->reshaping.flattens || options->format->is_flat)
-                        ? pass.flat
-                        : l->files; /* borrowed */
+    field written = l->written; /* borrowed */
     pass.omits_extra = options->format->has_fixed_columns && !always_has_extra &&
                        !assumed.expects_extra && written.child_count > 1;
     written.child_count -= pass.omits_extra;
@@ -330,6 +348,5 @@ bool write_records(source *from, const layout *l, assumptions assumed,
     tally_free(&pass.tally);
     reject_log_free(&pass.rejects);
     file_set_free(pass.output.writing.files);
-    field_free(&pass.flat);
     return ok;
 }

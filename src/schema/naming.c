@@ -64,6 +64,19 @@ void names_claim_numbered(name_table *taken, char **name) {
     free(stem);
 }
 
+void field_rename_numbered(field *f, const field *parent, const field *other) {
+    name_table taken = {0};
+    for (size_t i = 0; i < parent->child_count; i++)
+        names_claim(&taken, parent->children[i].name);
+    for (size_t i = 0; other && i < other->child_count; i++)
+        names_claim(&taken, other->children[i].name);
+    char *name = text_copy(f->name);
+    names_claim_numbered(&taken, &name);
+    field_rename(f, name);
+    free(name);
+    names_free(&taken);
+}
+
 void name_make_hive_safe(char *name) {
     for (uint8_t *c = (uint8_t *)name; *c; c++)
         if (*c < 0x80 && !ascii_is_digit(*c) && (ascii_lower(*c) < 'a' || ascii_lower(*c) > 'z'))

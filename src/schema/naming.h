@@ -15,6 +15,10 @@ bool names_claim(name_table *taken, const char *name);
 /* Claims a malloc'd name, or else replaces it with the first free one of NAME_2, NAME_3, ... */
 void names_claim_numbered(name_table *taken, char **name);
 
+/* Renames a field to the first of NAME_2, NAME_3, ... that neither struct has. `other` may be NULL.
+ */
+void field_rename_numbered(field *f, const field *parent, const field *other);
+
 /* Turns ASCII punctuation and spaces into `_`, since Hive types cannot hold them. */
 void name_make_hive_safe(char *name);
 

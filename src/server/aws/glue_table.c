@@ -257,13 +257,6 @@ static void add_new_fields(field *into, const field *from) {
     }
 }
 
-static field *field_with_id(const field *parent, int32_t id) {
-    for (size_t i = 0; i < parent->child_count; i++)
-        if (parent->children[i].id == id)
-            return &parent->children[i];
-    return NULL;
-}
-
 /* A file's column may have another name than the record's field, but it has the same id. */
 static bool grow_own_table(table_def *t, const field *columns, error *err) {
     field *files = &t->file_schema;
@@ -282,7 +275,7 @@ static bool grow_own_table(table_def *t, const field *columns, error *err) {
             field_add_copy(files, added);
             continue;
         }
-        field *source = field_with_id(&t->schema, entry->id);
+        field *source = field_find_id(&t->schema, entry->id);
         add_new_fields(source, wanted);
         schema_assign_ids(&t->schema);
         add_new_fields(entry, wanted);

@@ -195,8 +195,8 @@ static bool stage_output(const staging_job *job, error *err) {
     if (!run_engine(job->request, &options, processors_as_filter(&steps, &filter) ? &filter : NULL,
                     job->request->run_id, result, err))
         return false;
-    job->out->added = (stream_ledger){.records = result->records + steps.dropped,
-                                      .landed = result->records - result->rejects,
+    job->out->added = (stream_ledger){.records = result->records + result->rejects + steps.dropped,
+                                      .landed = result->records,
                                       .rejected = result->rejects,
                                       .dropped = steps.dropped,
                                       .dropped_keys = result->dropped_keys};

@@ -1,0 +1,31 @@
+/* expression.h: the NAME[:TYPE]=JQ of --select and --partition-by, and the paths of options. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "schema/field.h"
+#include "json/path.h"
+
+/* A zeroed one is safe to free. */
+typedef struct {
+    char *name;    /* NAME, or a FIELD that stands alone */
+    char *program; /* JQ; NULL for a FIELD */
+    field type;    /* TYPE, or else string */
+    bool has_type;
+} expression;
+
+/* It compiles no jq. Errors are ERR_USAGE. Free it, whatever the result. */
+MUST_USE bool expression_parse(span text, expression *out, error *err);
+void expression_free(expression *e);
+
+/* ERR_USAGE if the program does not compile. */
+MUST_USE bool expression_check_program(const char *program, error *err);
+
+/* Reads keys with dots between them, or jq's form of a path. `[]` after a key means nothing. The
+ * steps and their keys are in `memory`, and the keys are padded. */
+MUST_USE bool expression_path(span text, arena *memory, json_path *out, error *err);
+
+/* A copy of that kind. */
+json_path path_copy(json_path path, arena *memory);
+
+span span_trim(span text);
