@@ -50,8 +50,7 @@ static bool conversion_open(conversion *c, error *err) {
     if (!shape_is_needed(&options->reshaping))
         return true;
     c->how = &c->shape;
-    if (!shape_parse(&options->reshaping, &c->rules, is_closed(options) || options->declares_columns,
-                     &c->shape, err))
+    if (!shape_parse(&options->reshaping, &c->rules, options->declares_columns, &c->shape, err))
         return false;
     c->narrowed = c->base ? field_copy(c->base) : (field){.kind = TYPE_STRUCT};
     wants_narrow(&c->shape.wants, &c->narrowed);
@@ -136,15 +135,15 @@ static bool convert_as(conversion *c, field *schema, bool is_guess, error *err) 
     shaping plan = {0};
     if (c->how)
         shaping_init(&plan, c->how, schema, is_guess, options->for_table);
-    layout_options placing = {
-        .is_guess = is_guess,
-        .is_closed = is_closed(options),
-        .for_table = options->for_table,
-        .keeps_columns = options->serde.kind || options->is_verbatim,
-        .flattens = options->reshaping.flattens || options->format->is_flat,
-        .stored_columns = options->stored_columns,
-        .shaping = c->how ? &plan : NULL,
-        .key_room = prefix ? prefix_key_room(prefix, MAX_FILE_NAME_BYTES) : options->key_room};
+    layout_options placing = {.is_guess = is_guess,
+                              .is_closed = is_closed(options),
+                              .for_table = options->for_table,
+                              .keeps_columns = options->serde.kind || options->is_verbatim,
+                              .flattens = options->reshaping.flattens || options->format->is_flat,
+                              .stored_columns = options->stored_columns,
+                              .shaping = c->how ? &plan : NULL,
+                              .key_room = prefix ? prefix_key_room(prefix, MAX_FILE_NAME_BYTES)
+                                                 : options->key_room};
     layout l;
     bool ok = layout_init(&l, c->how ? &plan.rows : schema, &c->rules, placing, err) &&
               write_records(c->from, &l, (assumptions){is_guess}, options, c->to, c->result, err);

@@ -32,6 +32,7 @@ typedef struct {
     bool requires_keys; /* a record without a usable value for a partition key is rejected */
 
     reshape_options reshaping;
+    bool declares_columns; /* the user gave a schema, so --raw is not the only column */
     /* A table's file_schema so far, or NULL. Flat columns keep their names and places in it. */
     const field *stored_columns;
 

@@ -19,10 +19,10 @@ static const uint8_t *find_unquoted(const uint8_t *p, const uint8_t *end, const 
     return p;
 }
 
-bool expression_parse(span text, expression *out, error *err) {
+bool expression_parse(span text, named_expression *out, error *err) {
     const uint8_t *end = text.ptr + text.len, *colon = find_unquoted(text.ptr, end, ":="),
                   *equals = find_unquoted(colon, end, "=");
-    *out = (expression){.name = text_from_span(span_trim(span_between(text.ptr, colon))),
+    *out = (named_expression){.name = text_from_span(span_trim(span_between(text.ptr, colon))),
                         .has_type = colon < equals};
     if (equals < end)
         out->program = text_from_span(span_trim(span_between(equals + 1, end)));
@@ -31,11 +31,11 @@ bool expression_parse(span text, expression *out, error *err) {
     return !out->has_type || type_parse(span_between(colon + 1, equals), &out->type, err);
 }
 
-void expression_free(expression *e) {
+void expression_free(named_expression *e) {
     free(e->name);
     free(e->program);
     field_free(&e->type);
-    *e = (expression){0};
+    *e = (named_expression){0};
 }
 
 bool expression_check_program(const char *program, error *err) {

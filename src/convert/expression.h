@@ -12,11 +12,11 @@ typedef struct {
     char *program; /* JQ; NULL for a FIELD */
     field type;    /* TYPE, or else string */
     bool has_type;
-} expression;
+} named_expression;
 
 /* It compiles no jq. Errors are ERR_USAGE. Free it, whatever the result. */
-MUST_USE bool expression_parse(span text, expression *out, error *err);
-void expression_free(expression *e);
+MUST_USE bool expression_parse(span text, named_expression *out, error *err);
+void expression_free(named_expression *e);
 
 /* ERR_USAGE if the program does not compile. */
 MUST_USE bool expression_check_program(const char *program, error *err);

@@ -68,8 +68,8 @@ static const field *find_flat(const layout *l, const partition_rule *rule, layou
 
 /* FIELD itself, or NAME=.NAME. */
 static bool moves_field(const partition_rule *rule) {
-    return !rule->unit && (!rule->is.program ||
-                           (rule->is.program[0] == '.' && strcmp(rule->is.program + 1, rule->is.name) == 0));
+    return !rule->unit && (!rule->is.program || (rule->is.program[0] == '.' &&
+                                                 strcmp(rule->is.program + 1, rule->is.name) == 0));
 }
 
 const field *layout_moved_field(const field *schema, const partition_rule *rule) {
@@ -161,7 +161,8 @@ bool layout_init(layout *l, const field *schema, const partition_rules *rules,
     *l = (layout){.records = field_copy(schema),
                   .files = empty,
                   .folders = empty,
-                  .shaping = options.shaping, .keeps_columns = options.keeps_columns};
+                  .shaping = options.shaping,
+                  .keeps_columns = options.keeps_columns};
     for (size_t i = 0; i < rules->count; i++)
         add_missing_field(l, &rules->items[i], options);
     schema_assign_ids(&l->records);

@@ -32,7 +32,8 @@ static bool parse_time(const char *text, partition_rule *rule, error *err) {
             rule->unit = unit;
     if (!colon || colon == text || !rule->unit)
         return fail(err, ERR_USAGE, "expected FIELD:month, FIELD:day or FIELD:hour");
-    rule->is.name = text_from_span(span_trim((span){(const uint8_t *)text, (size_t)(colon - text)}));
+    rule->is.name =
+        text_from_span(span_trim((span){(const uint8_t *)text, (size_t)(colon - text)}));
     rule->is.type.kind = TYPE_TIMESTAMP;
     rule->is.has_type = true;
     rule->is_arrival = strcmp(rule->is.name, ARRIVAL) == 0;
@@ -138,7 +139,8 @@ bool partition_options_check(const partition_options *options, error *err) {
     bool ok = partition_rules_parse(options, &rules, err);
     for (size_t i = 0; ok && i < rules.count; i++) {
         const partition_rule *rule = &rules.items[i];
-        if (rule->is.program && !rule->is_arrival && !expression_check_program(rule->is.program, err))
+        if (rule->is.program && !rule->is_arrival &&
+            !expression_check_program(rule->is.program, err))
             ok = rule->unit ? wrap(err, "--partition-time %s", options->time)
                             : wrap(err, "--partition-by %s", options->by[i]);
     }

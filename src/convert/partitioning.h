@@ -30,7 +30,7 @@ typedef enum { UNIT_NONE, UNIT_MONTH, UNIT_DAY, UNIT_HOUR } time_unit;
 
 /* One option, read. */
 typedef struct {
-    expression is;
+    named_expression is;
     bool is_arrival;
     time_unit unit; /* of --partition-time */
 } partition_rule;

@@ -35,8 +35,11 @@ row_maker *row_maker_new(const shaping *plan, row_needs needs) {
     const shape *how = plan->shape;
     row_maker *m = NEW(row_maker);
     needs.records |= how->raw != NULL;
-    *m = (row_maker){plan, needs, want_has_reading(&how->wants, READ_PAIRS),
-                     .origins_schema.kind = TYPE_STRUCT, .joined_schema = field_copy(&plan->parsed),
+    *m = (row_maker){plan,
+                     needs,
+                     want_has_reading(&how->wants, READ_PAIRS),
+                     .origins_schema.kind = TYPE_STRUCT,
+                     .joined_schema = field_copy(&plan->parsed),
                      .levels = NEW_ARRAY(level, how->unnest_count)};
     if (needs.texts)
         field_add(&m->origins_schema, "text", TYPE_STRING)->id = TEXT_FIELD_ID;
@@ -47,7 +50,8 @@ row_maker *row_maker_new(const shaping *plan, row_needs needs) {
     batch_init(&m->origins, &m->origins_schema);
     for (size_t i = 0; i < m->origins_schema.child_count; i++)
         field_add_copy(&m->joined_schema, &m->origins_schema.children[i]);
-    m->joined = view_new(&m->joined_schema, (const field *[]){&plan->parsed, &m->origins_schema}, 2);
+    m->joined =
+        view_new(&m->joined_schema, (const field *[]){&plan->parsed, &m->origins_schema}, 2);
 
     size_t extra = plan->parsed.child_count - 1;
     for (size_t i = 0; i < how->unnest_count; i++) {

@@ -6,8 +6,8 @@ bool shape_is_needed(const reshape_options *options) {
     return options->unnest_count || options->pivot_count || options->select_count || options->raw;
 }
 
-expression *shape_read_expression(shape *s, span text, error *err) {
-    expression *e = PUSH(s->expressions, s->expression_count);
+named_expression *shape_read_expression(shape *s, span text, error *err) {
+    named_expression *e = PUSH(s->expressions, s->expression_count);
     return expression_parse(text, e, err) ? e : NULL;
 }
 
@@ -51,7 +51,7 @@ static span next_listed(span *rest) {
 static bool add_listed_key(shape *s, want *pivot, span text, error *err) {
     if (!text.len)
         return fail(err, ERR_USAGE, "expected PATH=KEY[:TYPE],...");
-    const expression *e = shape_read_expression(s, text, err);
+    const named_expression *e = shape_read_expression(s, text, err);
     if (!e)
         return false;
     span key = span_of(e->name);

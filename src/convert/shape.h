@@ -37,7 +37,7 @@ typedef struct {
     bool drops_empty;
     guide for_parser, for_survey;
     arena memory;
-    expression *expressions; /* own the types */
+    named_expression *expressions; /* own the types */
     size_t expression_count;
 } shape;
 
@@ -53,7 +53,7 @@ void shape_free(shape *s);
 /* The rest is shared by the files that build a shape. */
 
 /* It lasts as long as the shape. The pointer holds until the next is read. */
-expression *shape_read_expression(shape *s, span text, error *err);
+named_expression *shape_read_expression(shape *s, span text, error *err);
 
 /* Turns --select, and the paths of `keys`, into `columns`, `formulas` and a partial tree of wants.
  * `readings` has what --pivot and --unnest want. */

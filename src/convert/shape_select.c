@@ -79,8 +79,7 @@ static const char *read_plain(shape *s, const char *p, pick *out, int depth) {
 }
 
 static bool has_same_fields(const pick *p, const field *type) {
-    bool is_same =
-        !p->fields || (type->kind == TYPE_STRUCT && type->child_count == p->field_count);
+    bool is_same = !p->fields || (type->kind == TYPE_STRUCT && type->child_count == p->field_count);
     for (size_t i = 0; is_same && i < p->field_count; i++)
         is_same = span_equal_fold(field_key(&type->children[i]), span_of(p->fields[i].name)) &&
                   has_same_fields(&p->fields[i], &type->children[i]);
@@ -112,7 +111,7 @@ static const char *name_of_path(shape *s, json_path path) {
 }
 
 static bool read_column(shape *s, span text, name_table *taken, error *err) {
-    const expression *e = shape_read_expression(s, text, err);
+    const named_expression *e = shape_read_expression(s, text, err);
     if (!e)
         return false;
     pick *p = add_field(s, &s->columns);
@@ -224,7 +223,7 @@ static void add_formula(selection *all, const leaf *l, want *types) {
 /* Reading a key's value into a column spares each row a search through its text. */
 static void add_key(selection *all, const partition_rule *rule) {
     shape *s = all->shape;
-    const expression *e = &rule->is;
+    const named_expression *e = &rule->is;
     error unusable;
     pick key = {0};
     const char *end = e->program ? read_plain(s, e->program, &key, MAX_OBJECT_DEPTH) : "";
@@ -251,7 +250,7 @@ bool shape_select(shape *s, const reshape_options *options, const partition_rule
 
     selection all = {.shape = s, .readings = readings};
     for (size_t i = 0; ok && i < s->columns.field_count; i++) {
-        const expression *e = &s->expressions[first + i];
+        const named_expression *e = &s->expressions[first + i];
         pick *p = &s->columns.fields[i];
         add_leaves(&all, (leaf){p, p->name, p->path.count ? NULL : e->program,
                                 e->has_type ? &e->type : NULL});

@@ -75,8 +75,8 @@ void shaping_init(shaping *s, const shape *from, const field *schema, bool is_gu
     choose_rows(s, for_table);
 
     if (from->formula_count)
-        field_remove(&s->parsed, (size_t)(field_find_key(&s->parsed, SPAN(FORMULAS_KEY)) -
-                                          s->parsed.children));
+        field_remove(&s->parsed,
+                     (size_t)(field_find_key(&s->parsed, SPAN(FORMULAS_KEY)) - s->parsed.children));
     field_add(&s->parsed, EXTRA_COLUMN, TYPE_STRING)->id = EXTRA_FIELD_ID;
 }
 

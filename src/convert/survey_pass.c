@@ -54,7 +54,8 @@ bool infer_from_sample(source *from, const convert_options *options, const shape
     from->begin(from, 1, false, true);
     source_reader *reader = from->open_reader(from);
     surveyor s;
-    bool ok = surveyor_init(&s, from, options, how, err) && survey_sample(reader, &s, is_whole, err);
+    bool ok =
+        surveyor_init(&s, from, options, how, err) && survey_sample(reader, &s, is_whole, err);
     reader->close(reader);
     if (ok) {
         rules.is_sample = !*is_whole;

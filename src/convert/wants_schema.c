@@ -41,7 +41,8 @@ static void set_type(field *f, const field *type) {
  * that the want's type or members describe. */
 static field *add_field(field *parent, const want *w, bool for_table) {
     field *f = PUSH(parent->children, parent->child_count);
-    *f = (field){.key = text_from_span(w->key), .key_len = w->key.len,
+    *f = (field){.key = text_from_span(w->key),
+                 .key_len = w->key.len,
                  .kind = w->reads == READ_ELEMENTS ? TYPE_ARRAY : TYPE_STRUCT};
     fields_name_by_keys(parent, parent->child_count - 1, !parent->name, for_table);
     return f->kind == TYPE_ARRAY ? field_add(f, "element", TYPE_STRUCT) : f;

@@ -116,7 +116,8 @@ static bool open_expanded(const conversion_settings *settings, arena memory, con
     if (settings->compression &&
         !option_choose(settings->compression, codec_names, COUNT(codec_names), &compression, err))
         return wrap(err, "--compression");
-    if (!partition_options_check(&options->partitions, err))
+    if (!partition_options_check(&options->partitions, err) ||
+        !reshape_options_check(&options->reshaping, err))
         return false;
     if (settings->schema && !schema_load(settings->schema, &out->schema, err))
         return wrap(err, "--schema");
@@ -124,6 +125,7 @@ static bool open_expanded(const conversion_settings *settings, arena memory, con
         return wrap(err, "--timezone");
     options->compression = (codec)compression;
     options->schema = settings->schema ? &out->schema : NULL;
+    options->declares_columns = options->schema != NULL;
     options->timezone = out->timezone;
     convert_options_settle(options);
     return true;

@@ -9,6 +9,7 @@ bool table_set_options(const table_def *t, convert_options *options, zone **time
     if (!zone_open(t->timezone, timezone, err))
         return wrap(err, "the time zone of table %s", t->name.text);
     options->for_table = true;
+    options->declares_columns |= t->declared.child_count > 0;
     options->partitions = table_partition_options(t);
     options->timezone = *timezone;
     options->format = t->format;
