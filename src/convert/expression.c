@@ -23,7 +23,7 @@ bool expression_parse(span text, named_expression *out, error *err) {
     const uint8_t *end = text.ptr + text.len, *colon = find_unquoted(text.ptr, end, ":="),
                   *equals = find_unquoted(colon, end, "=");
     *out = (named_expression){.name = text_from_span(span_trim(span_between(text.ptr, colon))),
-                        .has_type = colon < equals};
+                              .has_type = colon < equals};
     if (equals < end)
         out->program = text_from_span(span_trim(span_between(equals + 1, end)));
     if (!*out->name || (out->program && !*out->program))

@@ -16,7 +16,6 @@ typedef struct {
 struct row_maker {
     const shaping *plan;
     row_needs needs;
-    bool rewrites_pairs;
     field origins_schema, joined_schema;
     batch origins; /* the columns that `needs` asks for */
     view *joined;
@@ -35,11 +34,9 @@ row_maker *row_maker_new(const shaping *plan, row_needs needs) {
     const shape *how = plan->shape;
     row_maker *m = NEW(row_maker);
     needs.records |= how->raw != NULL;
-    *m = (row_maker){plan,
-                     needs,
-                     want_has_reading(&how->wants, READ_PAIRS),
-                     .origins_schema.kind = TYPE_STRUCT,
-                     .joined_schema = field_copy(&plan->parsed),
+    *m = (row_maker){plan, needs,
+
+                     .origins_schema.kind = TYPE_STRUCT, .joined_schema = field_copy(&plan->parsed),
                      .levels = NEW_ARRAY(level, how->unnest_count)};
     if (needs.texts)
         field_add(&m->origins_schema, "text", TYPE_STRING)->id = TEXT_FIELD_ID;
@@ -88,10 +85,10 @@ void row_maker_free(row_maker *m) {
 }
 
 static span text_of(row_maker *m, span record) {
-    if (!m->rewrites_pairs)
+    if (!m->plan->shape->has_pivots)
         return record;
     m->text.len = 0;
-    pairs_rewrite(record, &m->plan->shape->for_parser, &m->text);
+    pairs_rewrite(record, &m->plan->shape->for_text, &m->text);
     return arena_copy(&m->origins.text, buf_span(&m->text));
 }
 

@@ -122,6 +122,8 @@ bool shape_parse(const reshape_options *options, const partition_rules *keys, bo
         ok = ok && shape_select(out, options, keys, &readings, err);
     else
         out->wants = want_copy(&readings);
+    out->for_text = want_guide(&readings, false, &out->memory);
+    out->has_pivots = options->pivot_count > 0;
     want_free(&readings);
     out->for_survey = want_guide(&out->wants, true, &out->memory);
     out->for_parser = want_guide(&out->wants, false, &out->memory);

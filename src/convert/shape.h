@@ -34,8 +34,9 @@ typedef struct {
     formula *formulas;
     size_t formula_count;
     const char *raw;
-    bool drops_empty;
+    bool drops_empty, has_pivots;
     guide for_parser, for_survey;
+    guide for_text; /* pivots whole records, whatever is selected */
     arena memory;
     named_expression *expressions; /* own the types */
     size_t expression_count;

@@ -68,8 +68,6 @@ static const uint8_t *rewrite(rewriter *w, const uint8_t *p, const guide *how, r
             buf_add_span(w->out, span_between(copied, c.value));
             if (c.is_object)
                 c.value = rewrite_member(w, c.value, member_at(w, &c, how));
-            else if (reads == READ_POSITIONS)
-                c.value = rewrite_member(w, c.value, guide_position(how, c.index));
             else
                 c.value = rewrite(w, c.value, how, READ_AS_IS);
             copied = c.value;
