@@ -167,7 +167,9 @@ static bool infer_and_convert(conversion *c, inference *found, error *err) {
     bool is_whole;
     if (!infer_from_sample(c->from, c->options, c->how, inference_rules(c), found, &is_whole, err))
         return false;
-    if (!is_whole && !found->has_strays && !found->mixed_count) {
+    /* Types that are given take more than a survey looks into, such as quoted numbers. */
+    bool may_fit = !found->has_strays || c->base;
+    if (!is_whole && may_fit && !found->mixed_count) {
         if (convert_as(c, &found->schema, true, err))
             return add_notes(c->from, found, c->result, err);
         /* A partition field's type may be wrong only in the guess. */
