@@ -155,10 +155,15 @@ ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t
         return p + 4 + is_false;
     }
     case OP_TIMESTAMP: {
+        int64_t micros;
+        if (n->takes_quoted && !n->rules && read_short_number(n, p, false, &number) &&
+            !number.is_negative && whole_epoch_to_timestamp(number.digits, &micros)) {
+            COLUMN_PUT(c, slot, int64_t, micros);
+            return number.end;
+        }
         if (*p != '"')
             break;
         const uint8_t *stop = scan_plain_text(p + 1);
-        int64_t micros;
         if (*stop != '"' || !rfc3339_to_timestamp(span_between(p + 1, stop), &micros))
             break;
         COLUMN_PUT(c, slot, int64_t, micros);

@@ -140,14 +140,24 @@ static bool read_calendar_time(span text, int64_t *micros, bool *is_utc) {
     return true;
 }
 
+/* How many decimals of a second an epoch of this size counts in. */
+static unsigned epoch_decimals(int128 whole) {
+    return whole < (int64_t)1e11 ? 0 : whole < (int64_t)1e14 ? 3 : whole < (int64_t)1e17 ? 6 : 9;
+}
+
+bool whole_epoch_to_timestamp(uint64_t epoch, int64_t *micros) {
+    unsigned decimals = epoch_decimals(epoch);
+    *micros =
+        (int64_t)(decimals == 9 ? epoch / 1000 : epoch * (uint64_t)power_of_ten(6 - decimals));
+    /* Eight digits may be a date. */
+    return epoch >= 100000000 && in_range(*micros);
+}
+
 static bool read_epoch(span text, int64_t *micros) {
     int128 millionths;
     if (number_to_scaled(text, 6, &millionths) == FIT_NONE)
         return false;
-    int128 size = millionths < 0 ? -millionths : millionths;
-    unsigned excess = 0;
-    while (excess < 9 && size >= power_of_ten(6 + 11 + excess))
-        excess += 3;
+    unsigned excess = epoch_decimals((millionths < 0 ? -millionths : millionths) / 1000000);
     int128 value = excess ? millionths / power_of_ten(excess) : millionths;
     *micros = (int64_t)value;
     return in_range(value);
