@@ -3,28 +3,27 @@
 #include "base/memory.h"
 #include "schema/naming.h"
 
-static field *with_key(const field *parent, span key, size_t likely) {
+/* The number of the child with that key, or else `child_count`. */
+static size_t find_key(const field *parent, span key, size_t likely) {
     for (size_t i = 0; i < parent->child_count; i++) {
-        field *child = &parent->children[(likely + i) % parent->child_count];
-        if (span_equal(field_key(child), key))
-            return child;
+        size_t at = (likely + i) % parent->child_count;
+        if (span_equal(field_key(&parent->children[at]), key))
+            return at;
     }
-    return NULL;
+    return parent->child_count;
 }
 
 /* The child of `into` that a child of `from` fills, or NULL. Keys that differ only in case are one
  * column, unless they stand side by side. */
 static field *filled_by(const field *into, const field *from, size_t index) {
-    if (into->kind != TYPE_STRUCT)
-        return index < into->child_count ? &into->children[index] : NULL;
     span key = field_key(&from->children[index]);
-    field *found = with_key(into, key, index);
-    for (size_t i = 0; !found && i < into->child_count; i++) {
+    size_t found = into->kind == TYPE_STRUCT ? find_key(into, key, index) : index;
+    for (size_t i = 0; into->kind == TYPE_STRUCT && i < found && found == into->child_count; i++) {
         span other = field_key(&into->children[i]);
-        if (span_equal_fold(other, key) && !with_key(from, other, 0))
-            found = &into->children[i];
+        if (span_equal_fold(other, key) && find_key(from, other, 0) == from->child_count)
+            found = i;
     }
-    return found;
+    return found < into->child_count ? &into->children[found] : NULL;
 }
 
 /* The digits before the point that an integer or a decimal can have; -1 for other types. */
