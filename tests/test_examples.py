@@ -1,5 +1,6 @@
 """The examples, with the real aws CLI and the real CDK, on local buckets and on MinIO."""
 
+import csv
 import json
 import os
 import re
@@ -172,3 +173,59 @@ def test_prices_by_the_hour_and_by_the_day_in_japan(
         (reading,) = rows_of(objects[key])
         assert reading["timestamp"].timestamp() == 1700000000
         assert (reading["price"], reading["clientid"]) == (0.125, "meter-7")
+
+
+def run_alone(weir: Weir, example: str) -> None:
+    env = weir.env | {"PATH": f"{BINARY.parent}:{os.environ['PATH']}"}
+    script = EXAMPLES / example / "run.sh"
+    subprocess.run([script], cwd=weir.folder, env=env, check=True, timeout=HANG_SECONDS)
+
+
+def test_firebase_as_flat_csv(weir: Weir) -> None:
+    groups = {
+        "device_info": "device_category mobile_brand_name mobile_model_name mobile_marketing_name "
+        "device_model platform_version resettable_device_id user_default_language "
+        "limited_ad_tracking",
+        "geo_info": "continent country region city",
+        "app_info": "app_version app_instance_id app_store app_platform app_id",
+        "bundle_info": "bundle_sequence_id",
+    }
+    expected = []
+    for line in (EXAMPLES / "firebase-csv/app_events.jsonl").read_text().splitlines():
+        bundle = json.loads(line)
+        user = bundle["user_dim"]
+        for event in bundle["event_dim"]:
+            row = {"first_open_timestamp_micros": user["first_open_timestamp_micros"]}
+            for group, names in groups.items():
+                row |= {name: user[group].get(name, "") for name in names.split()}
+            row["limited_ad_tracking"] = json.dumps(row["limited_ad_tracking"])
+            row |= {"date": event["date"], "event_name": event["name"]}
+            row["timestamp_micros"] = event["timestamp_micros"]
+            params = {p["key"]: value for p in event["params"] for value in p["value"].values()}
+            for key in ("firebase_screen", "firebase_screen_class", "engagement_time_msec"):
+                row[key] = params.get(key, "")
+            expected.append(row)
+
+    run_alone(weir, "firebase-csv")
+    with (weir.folder / "app_events.csv").open(newline="") as written:
+        header, *rows = csv.reader(written)
+    assert (len(header), len(rows)) == (26, 3)
+    assert header == list(expected[0])
+    assert rows == [list(row.values()) for row in expected]
+
+
+def test_fields_out_of_loose_logs(weir: Weir) -> None:
+    run_alone(weir, "loose-logs")
+    rows = rows_of((weir.folder / "auctions.parquet").read_bytes())
+    assert list(rows[0]) == ["req_id", "res", "debug"]
+    assert [row["req_id"] for row in rows] == ["a1", "2", "a3"]
+    assert [row["res"] for row in rows] == [
+        {"creative_id": "cr-7", "price": 1.25},
+        {"creative_id": "88", "price": 3.0},
+        {"creative_id": None, "price": None},
+    ]
+    assert [row["debug"] for row in rows] == [
+        '{"host":"ssp-1","steps":[3,14]}',
+        '["retry",1]',
+        None,
+    ]
