@@ -9,11 +9,31 @@ from pathlib import Path
 from bench import machine
 from bench.harness import OUT, WORKLOADS, Bench, RunError
 from bench.peers import PEERS, install_node_packages
-from bench.sections import inference, load, memory, partitions, scaling, schema, startup, streams
+from bench.sections import (
+    inference,
+    load,
+    memory,
+    partitions,
+    reshaping,
+    scaling,
+    schema,
+    startup,
+    streams,
+)
 
 SECTIONS = {
     section.__name__.rpartition(".")[2]: section
-    for section in (schema, inference, partitions, memory, startup, load, scaling, streams)
+    for section in (
+        schema,
+        inference,
+        partitions,
+        reshaping,
+        memory,
+        startup,
+        load,
+        scaling,
+        streams,
+    )
 }
 
 
