@@ -85,7 +85,7 @@ def main(job: str, source: str, shape: str, output: str, runs: str) -> None:
         seconds.append(timed(partial(db.execute, copy)))
 
     def digest(files: str) -> object:
-        options = f"columns = {columns}, header = true, auto_detect = false"
+        options = f"columns = {columns}, header = true, auto_detect = false, escape = '\"'"
         rows = f"read_csv('{files}', {options})" if is_csv else f"read_parquet('{files}')"
         return db.execute(f"SELECT count(*), sum(hash(to_json(t))) FROM {rows} t").fetchall()
 

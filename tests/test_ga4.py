@@ -121,6 +121,7 @@ def pivoted(db: duckdb.DuckDBPyConnection, path: str, pins: dict[str, str]) -> d
     """SQL for each key of an array. One without a pinned type has the widest of its slots."""
     counts = ", ".join(f"count(p.value.{slot})" for slot in SLOTS)
     keys = f"SELECT p.key, {counts} FROM (SELECT unnest({path}) AS p FROM source) GROUP BY 1"
+    keys += " HAVING p.key IS NOT NULL"
     keys = keys.replace(
         "unnest(items.item_params)", "unnest(flatten([i.item_params FOR i IN items]))"
     )

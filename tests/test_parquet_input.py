@@ -298,10 +298,9 @@ def test_a_damaged_file_fails_the_run(weir: Weir, damage: str) -> None:
 
 
 def test_a_note_names_the_row(weir: Weir) -> None:
-    kinds = [{"key": "k", "value": {"int_value": 1, "string_value": None}}] * 20_000
-    kinds.append({"key": "k", "value": {"int_value": None, "string_value": "x"}})
-    weir.write("in", parquet({"tags": [[entry] for entry in kinds]}))
-    assert "at in line 20001" in weir("schema", "in", "--pivot", "tags").err
+    weir.write("in/a", parquet({"tags": [[{"key": "k", "value": 1}]]}))
+    weir.write("in/b", parquet({"tags": [[]] * 30_000 + [[{"key": "k", "value": "x"}]]}))
+    assert "at in/b line 30001" in weir("schema", "in", "--pivot", "tags").err
 
 
 @ROUTES

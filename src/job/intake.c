@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "convert/file_source.h"
 #include "convert/row_source.h"
+#include "convert/shape.h"
 #include "format/parquet/spec.h"
 #include "query/parquet_file.h"
 #include "schema/merge.h"
@@ -89,8 +90,8 @@ static bool open_parquet(intake *in, const char *scratch_folder, error *err) {
     if (!options->schema || options->evolve)
         schema_extend(&p->schema, &united, options->for_table);
     /* --raw stands alone unless the user gives columns. */
-    const reshape_options *shape = &options->reshaping;
-    if (options->schema || !shape->raw || shape->select_count)
+    const reshape_options *how = &options->reshaping;
+    if (options->schema || !how->raw || how->select_count)
         options->schema = &p->schema;
     p->are_alike &= schema_is_same(&united, &p->schema);
     field_free(&united);
@@ -153,17 +154,13 @@ static bool next_of_chain(batch_source *base, const batch **out, error *err) {
     return false;
 }
 
-static bool is_reshaped(const reshape_options *shape) {
-    return shape->unnest_count || shape->pivot_count || shape->select_count || shape->raw;
-}
-
 static bool needs_parser(const intake *in) {
     const convert_options *o = &in->options;
-    const reshape_options *shape = &o->reshaping;
-    if (!in->parquet || !in->parquet->are_alike || is_reshaped(shape) || o->partitions.by_count ||
+    const reshape_options *how = &o->reshaping;
+    if (!in->parquet || !in->parquet->are_alike || shape_is_needed(how) || o->partitions.by_count ||
         o->partitions.time || o->partitions.prefix)
         return true;
-    for (size_t i = 0; (shape->flattens || o->format->is_flat) && i < o->schema->child_count; i++)
+    for (size_t i = 0; (how->flattens || o->format->is_flat) && i < o->schema->child_count; i++)
         if (o->schema->children[i].kind == TYPE_STRUCT)
             return true;
     return false;
@@ -183,7 +180,7 @@ bool intake_convert(intake *in, const staging *to, convert_result *result, error
 }
 
 bool intake_infer(intake *in, convert_result *result, error *err) {
-    if (!in->parquet || is_reshaped(&in->options.reshaping))
+    if (!in->parquet || shape_is_needed(&in->options.reshaping))
         return convert_infer(in->records, &in->options, result, err);
     *result = (convert_result){.schema = field_copy(in->options.schema)};
     return true;
