@@ -167,6 +167,8 @@ def test_the_presets_give_what_sql_gives(
             is_unnested = column.name == "items" and preset == "ga4-items"
             kind = column.type.value_type if is_unnested else column.type
             columns |= flat_columns(db, column.name, kind, pins)
+        keyless = "[p FOR p IN user_properties IF p.key IS NULL]"
+        columns["_extra"] = f"nullif(len({keyless}) > 0, false)"
         rows = "(SELECT * REPLACE (unnest(items) AS items) FROM source)"
         picks = ", ".join(f'{sql} AS "{name}"' for name, sql in columns.items())
         sql = f"SELECT {picks} FROM {'source' if preset == 'ga4' else rows}"
@@ -182,5 +184,6 @@ def test_the_presets_give_what_sql_gives(
             )
             # Google's own sample has stream_id as an integer.
             theirs = [str(value) for value in theirs] if name == "stream_id" else theirs
+            ours = [text and True for text in ours] if name == "_extra" else ours
             wrong = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
             assert not wrong[:3], name
