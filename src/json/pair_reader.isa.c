@@ -34,6 +34,10 @@ static slot_kind slot_of(const json_cursor *c) {
                                                                                  : SLOT_NONE;
 }
 
+static bool is_set_time(const json_cursor *c) {
+    return is_named(c, SPAN("set_timestamp_micros")) || is_named(c, SPAN("set_timestamp_usec"));
+}
+
 /* Exports may leave out null slots, so an object with none left counts too: an empty one, or a user
  * property's with only its time. */
 static bool holds_slots(const uint8_t *p, bool may_nest) {
@@ -41,8 +45,7 @@ static bool holds_slots(const uint8_t *p, bool may_nest) {
         return false;
     json_cursor c = cursor_open(p);
     for (; cursor_next(&c); c.value = skip_value(c.value, 0))
-        if (slot_of(&c) != SLOT_NONE || is_named(&c, SPAN("set_timestamp_micros")) ||
-            is_named(&c, SPAN("set_timestamp_usec")) ||
+        if (slot_of(&c) != SLOT_NONE || is_set_time(&c) ||
             (may_nest && is_named(&c, SPAN("value")) && holds_slots(c.value, false)))
             return true;
     return c.index == SIZE_MAX;
@@ -68,6 +71,8 @@ static const uint8_t *add_slots(entry_walk *w, const uint8_t *p, bool may_nest) 
         slot_kind slot = slot_of(&c);
         if (may_nest && is_named(&c, SPAN("value")) && holds_slots(c.value, false))
             c.value = add_slots(w, c.value, false);
+        else if (is_set_time(&c) || is_named(&c, SPAN("index"))) /* exports quote integers */
+            c.value = add_field(w, c.key, SLOT_INTEGER, c.value);
         else
             c.value =
                 add_field(w, slot == SLOT_NONE || w->has_value ? c.key : (span){0}, slot, c.value);
