@@ -58,7 +58,7 @@ static bool load_and_report(lake *l, const load_request *request, invocation *ca
     const convert_result *converted = &result.converted;
     bool ok = load_run(l, request, &result, err);
     if (ok) {
-        if (converted->rows || converted->rejects)
+        if (converted->records || converted->rejects)
             report_summary(converted, request->table.text, result.rejects_path, started);
         else if (result.has_table)
             report("No new records for %s", request->table.text);

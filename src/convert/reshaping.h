@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "convert/partitioning.h"
 #include "schema/field.h"
 
 /* As the user gave them, which is also how a table stores them. */
@@ -22,6 +23,7 @@ typedef struct {
 MUST_USE bool reshape_options_check(const reshape_options *options, error *err);
 
 /* Removes from a declared schema what the options replace or leave out: arrays that are pivoted,
- * and fields that are not selected. What is left agrees with the schema that a conversion ends
- * with. The engine does this itself. The options have been checked. */
-void reshape_narrow_schema(const reshape_options *options, field *schema);
+ * and fields that are neither selected nor keys. What is left agrees with the schema that a
+ * conversion ends with. The engine does this itself. The options have been checked. */
+void reshape_narrow_schema(const reshape_options *options, const partition_options *keys,
+                           field *schema);

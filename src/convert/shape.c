@@ -154,10 +154,14 @@ bool reshape_options_check(const reshape_options *options, error *err) {
     return ok;
 }
 
-void reshape_narrow_schema(const reshape_options *options, field *schema) {
-    shape s;
+void reshape_narrow_schema(const reshape_options *options, const partition_options *keys,
+                           field *schema) {
+    partition_rules rules;
+    shape s = {0};
     error never;
-    if (shape_parse(options, &(partition_rules){0}, true, &s, &never))
+    if (partition_rules_parse(keys, &rules, &never) &&
+        shape_parse(options, &rules, true, &s, &never))
         wants_narrow(&s.wants, schema);
     shape_free(&s);
+    partition_rules_free(&rules);
 }

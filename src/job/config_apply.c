@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/names.h"
 #include "base/suggest.h"
-#include "convert/layout.h"
+#include "convert/file_source.h"
 #include "job/config.h"
 #include "job/config_values.h"
 #include "job/load_table.h"
@@ -25,18 +25,18 @@ static void table_plan_free(table_plan *plan) {
 }
 
 /* Gives the table the schemas that a load without records would. */
-static bool lay_out(load_target *t, bool *differs, error *err) {
-    partition_rules rules;
-    layout l = {0};
-    bool ok =
-        partition_rules_parse(&t->options.partitions, &rules, err) &&
-        layout_init(&l, &t->schema, &rules,
-                    (layout_options){.is_closed = !t->options.evolve, .for_table = true}, err);
-    *differs = ok && load_target_adopt(t, &(convert_result){.schema = l.records,
-                                                            .file_schema = l.files,
-                                                            .partition_keys = l.folders});
-    layout_free(&l);
-    partition_rules_free(&rules);
+static bool lay_out(const lake *l, load_target *t, bool *differs, error *err) {
+    input_list none = {0};
+    convert_options options = t->options;
+    options.threads = 1;
+    source *from = file_source_new(&none, l->folder, convert_source_memory(&options));
+    /* Without rows this layout has no files, so the folder is not touched. */
+    staging to = {l->folder, LAYOUT_FLAT, "", .is_fleeting = true};
+    convert_result result = {0};
+    bool ok = convert_records(from, &options, &to, &result, err);
+    from->close(from);
+    *differs = ok && load_target_adopt(t, &result);
+    convert_result_free(&result);
     return ok;
 }
 
@@ -52,7 +52,7 @@ static bool plan_table(lake *l, const config_table *declared, table_plan *plan, 
     load_target t = {0};
     bool ok = conversion_open(&declared->settings, &given, err) &&
               load_target_open(&t, l, &declared->name, declared->location, &given, err) &&
-              lay_out(&t, &plan->has_new_schema, err);
+              lay_out(l, &t, &plan->has_new_schema, err);
     if (ok) {
         plan->table = t.table;
         plan->table.evolves = t.options.evolve;
@@ -167,14 +167,14 @@ static bool refuse_missing_table(const config *c, const table_name *name, error 
 }
 
 static bool plan_stream(lake_plan *p, const config_stream *s, table_name *fed, error *err) {
-    stream_def stored;
+    stream_def existing;
     table_name own;
     bool ok =
-        find_stream(p->lake, s->name, &stored, err) &&
-        (stored.kind == STREAM_NATIVE ||
+        find_stream(p->lake, s->name, &existing, err) &&
+        (existing.kind == STREAM_NATIVE ||
          fail(err, ERR_USAGE, "a Firehose stream has that name: delete it, or use another")) &&
         name_own_table(s->name, &own, err);
-    stream_def_free(&stored);
+    stream_def_free(&existing);
     if (!ok)
         return false;
     *fed = s->has_table ? s->table : own;

@@ -134,7 +134,7 @@ bool load_run(lake *l, const load_request *request, load_result *result, error *
         run_begin(&job.run, l, err) && convert(&job, err) &&
         load_inputs_finish(&job.inputs, &result->notes, err);
     result->has_table = job.target.table.id || request->given->options.schema ||
-                        result->converted.rows || result->converted.rejects;
+                        result->converted.records || result->converted.rejects;
     ok = ok && (!result->has_table || commit(&job, err));
     load_inputs_close(&job.inputs);
     run_end(&job.run, l);

@@ -166,7 +166,10 @@ static bool define(table_def *t, const table_name *name, const conversion_settin
 }
 
 static bool declare(load_target *t, const field *schema, error *err) {
+    reshape_options shape = table_reshape_options(&t->table);
+    partition_options keys = table_partition_options(&t->table);
     field narrowed = field_copy(schema);
+    reshape_narrow_schema(&shape, &keys, &narrowed);
     bool ok =
         add_fields(&t->schema, &narrowed, "", err) && add_fields(&t->declared, &narrowed, "", err);
     field_free(&narrowed);

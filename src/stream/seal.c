@@ -109,8 +109,8 @@ bool seal_stage_records(seal *s, const table_name *table, source *from, error *e
     if (!catalog_get_table(tools->lake->catalog, table, &out->table, err) ||
         !native_convert(from, &rules, limits, &to, &out->converted, err))
         return false;
-    out->added = (stream_ledger){.records = result->rows + result->rejects,
-                                 .landed = result->rows,
+    out->added = (stream_ledger){.records = result->records + result->rejects,
+                                 .landed = result->records,
                                  .rejected = result->rejects};
     buf widened = {0};
     widened_fields(&out->table.file_schema, &result->file_schema, &widened);
