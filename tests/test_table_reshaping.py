@@ -227,3 +227,25 @@ def test_a_key_that_is_not_selected_keeps_its_declared_type(weir: Weir) -> None:
     for number in (1, 2):
         weir("load", "t", "-", *options, stdin=lines([number], k=1, x=2))
     assert columns(weir) == {"id": "INTEGER", "k": "SMALLINT", "_extra": "VARCHAR"}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--raw a --schema x.schema --evolve",
+        "--select s={p:.a.id,q:.b.id} --select b=.a.id --select a=.b.id",
+        "--select a --select b.id --partition-by b_id",
+        "--pivot params --unnest l --partition-by l.id",
+        "--pivot params=k,none --format csv",
+    ],
+)
+def test_awkward_shapes_survive_the_catalog(weir: Weir, options: str) -> None:
+    weir.write("x.schema", "id int")
+    params = [{"key": "k", "value": {"int_value": 1, "string_value": "x", "at": 2}}]
+    params += [{"key": key, "value": {"int_value": 3}} for key in ("K", "k_at", "a b", "")]
+    record = lines([1], a={"id": 1}, b={"id": 2}, params=params, l=[{"id": 3}])
+    weir("load", "t", "-", *options.split(), stdin=record)
+    (row,) = rows(weir, "FROM t")
+    weir("load", "t", "-", stdin=record)
+    weir("load", "t", "-", *options.split(), stdin=record)
+    assert rows(weir, "FROM t") == [row] * 3

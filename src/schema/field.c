@@ -54,6 +54,13 @@ field *field_find_id(const field *parent, int32_t id) {
     return found;
 }
 
+void field_forget_keys(field *f) {
+    free(f->key);
+    f->key = NULL;
+    for (size_t i = 0; i < f->child_count; i++)
+        field_forget_keys(&f->children[i]);
+}
+
 void field_rename(field *f, const char *name) {
     char *old = f->name;
     f->name = text_copy(name);

@@ -76,6 +76,9 @@ field *field_find_key(const field *parent, span key);
 /* The field with that id, at any depth; or NULL. */
 field *field_find_id(const field *parent, int32_t id);
 
+/* At every depth, makes each name its own key. */
+void field_forget_keys(field *f);
+
 /* Changes the name, and keeps the key. */
 void field_rename(field *f, const char *name);
 

@@ -34,7 +34,12 @@ bool schema_adopt(field *stored, const field *now) {
 
 bool table_adopt(table_def *t, const convert_result *result) {
     bool differs = schema_adopt(&t->schema, &result->schema);
-    differs |= schema_adopt(&t->file_schema, &result->file_schema);
+    /* Reshaped columns may come from keys of one name, which no schema's text can hold. */
+    field columns = field_copy(&result->file_schema);
+    if (table_is_reshaped(t))
+        field_forget_keys(&columns);
+    differs |= schema_adopt(&t->file_schema, &columns);
+    field_free(&columns);
     differs |= schema_adopt(&t->partition_keys, &result->partition_keys);
     return differs;
 }

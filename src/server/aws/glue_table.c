@@ -170,18 +170,11 @@ bool glue_table_read(const char *database, json_t *input, table_def *out, error 
     return read_location(out, member_text(storage, "Location"), err);
 }
 
-static void forget_keys(field *f) {
-    free(f->key);
-    f->key = NULL;
-    for (size_t i = 0; i < f->child_count; i++)
-        forget_keys(&f->children[i]);
-}
-
 /* The caller frees it. Hive's types have no place for the keys of renamed fields. */
 static char *hive_type(const field *f) {
     field copy = field_copy(f);
     buf text = {0};
-    forget_keys(&copy);
+    field_forget_keys(&copy);
     type_print(&copy, &text);
     char *type = text_copy(buf_text(&text));
     buf_free(&text);
