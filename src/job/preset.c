@@ -6,7 +6,9 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "convert/expression.h"
 #include "job/config_values.h"
+#include "job/output_format.h"
 
 /* A preset may name another, to start from. */
 enum { MAX_CHAIN = 8 };
@@ -45,9 +47,10 @@ static bool read_preset(const char *name, arena *memory, conversion_settings *ou
                   : yaml_read(name, memory, map, err)))
         return false;
     out->written = map;
-    map_form form = {.what = "a preset"};
+    map_form form = {"a preset",
+                     {{table_format_options, &out->format}, {csv_options, &out->format}}};
     for (size_t i = 0; i < COUNT(tables); i++)
-        form.groups[i] = (key_group){tables[i], out};
+        form.groups[2 + i] = (key_group){tables[i], out};
     char *folder = path_parent(name);
     name_table variables = {0};
     bool ok =
@@ -58,9 +61,22 @@ static bool read_preset(const char *name, arena *memory, conversion_settings *ou
     return ok;
 }
 
+/* One that is no path is refused later, with its option's name. */
+static bool read_path(const char *item, arena *memory, json_path *out) {
+    error ignored;
+    return expression_path((span){(const uint8_t *)item, strcspn(item, "=")}, memory, out,
+                           &ignored);
+}
+
 static bool have_same_path(const char *a, const char *b) {
-    return span_equal_fold((span){(const uint8_t *)a, strcspn(a, "=")},
-                           (span){(const uint8_t *)b, strcspn(b, "=")});
+    arena memory = {0};
+    json_path left, right;
+    bool is_same =
+        read_path(a, &memory, &left) && read_path(b, &memory, &right) && left.count == right.count;
+    for (size_t i = 0; is_same && i < left.count; i++)
+        is_same = span_equal_fold(left.steps[i].key, right.steps[i].key);
+    arena_free(&memory);
+    return is_same;
 }
 
 /* An item of `over` takes the place of one that is the same, or about the same array. */
@@ -109,6 +125,13 @@ static void fill_in(const option *o, const conversion_settings *under, conversio
     }
 }
 
+static void fill_in_format(const format_settings *under, conversion_settings *over) {
+    format_settings *f = &over->format;
+    f->format = f->format ? f->format : under->format;
+    f->delimiter = f->delimiter ? f->delimiter : under->delimiter;
+    f->no_header |= under->no_header && !has_key(over->written, "no-header");
+}
+
 static bool expand(const conversion_settings *given, int depth, arena *memory,
                    conversion_settings *out, error *err) {
     conversion_settings own = {0}, under = {0};
@@ -123,6 +146,7 @@ static bool expand(const conversion_settings *given, int depth, arena *memory,
             fill_in(o, &under, out, memory);
         options_free(tables[i], &own);
     }
+    fill_in_format(&under.format, out);
     out->preset = NULL;
     return ok;
 }
