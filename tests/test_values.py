@@ -344,3 +344,14 @@ def test_evolve_finds_a_late_field_and_keeps_declared_types(convert):
     )
     assert out.types == {"a": "bigint", "late": "bigint"}
     assert out.sql("SELECT sum(a), sum(late), max(_extra) FROM t") == [(10**6, 2, '{"a":1.5}')]
+
+
+@pytest.mark.parametrize(
+    ("unit", "per_second"),
+    [("seconds", 1), ("milliseconds", 10**3), ("microseconds", 10**6), ("nanoseconds", 10**9)],
+)
+def test_an_epoch_with_a_declared_unit_is_not_judged_by_size(convert, unit, per_second):
+    seconds = [0, 20, 20240501, -5, 1714557600]
+    texts = [*(f'"{s * per_second}"' for s in seconds), '"1970-01-01T00:00:07Z"', "1e25"]
+    out = convert(values_of(*texts), "--schema", f"v timestamp in {unit}")
+    assert [time and time.timestamp() for time in out.column("v")] == [*seconds, 7, None]

@@ -72,6 +72,7 @@ static bool split_at_dots(const char *text, json_path *path) {
 
 bool expression_path(span text, arena *memory, json_path *out, error *err) {
     text = span_trim(text);
+    text.len -= text.len && text.ptr[text.len - 1] == '?';
     buf dotted = {0};
     buf_add_byte(&dotted, '.');
     for (size_t i = text.len && *text.ptr == '.'; i < text.len; i++) {

@@ -21,8 +21,8 @@ void expression_free(named_expression *e);
 /* ERR_USAGE if the program does not compile. */
 MUST_USE bool expression_check_program(const char *program, error *err);
 
-/* Reads keys with dots between them, or jq's form of a path. `[]` after a key means nothing. The
- * steps and their keys are in `memory`, and the keys are padded. */
+/* Reads keys with dots between them, or jq's form of a path. `[]` after a key, and a last `?`, mean
+ * nothing here. The steps and their keys are in `memory`, and the keys are padded. */
 MUST_USE bool expression_path(span text, arena *memory, json_path *out, error *err);
 
 /* A copy of that kind. */

@@ -124,6 +124,7 @@ static bool add_key(layout *l, const partition_rule *rule, layout_options option
     field *c = field_add(columns, name, type->kind);
     free(name);
     c->id = EXTRA_FIELD_ID + (int32_t)l->key_count;
+    c->epoch = origin && !type->epoch ? origin->epoch : type->epoch;
     c->precision = type->precision;
     c->scale = type->scale;
     c->origin = type->origin;

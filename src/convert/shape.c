@@ -15,6 +15,8 @@ static want *add_reading(shape *s, want *w, span text, reading reads, json_path 
     if (!expression_path(text, &s->memory, path, err))
         return NULL;
     const char *option = reads == READ_PAIRS ? "--pivot" : "--unnest";
+    if (span_trim(text).ptr[span_trim(text).len - 1] == '?')
+        option = NULL;
     for (size_t i = 0; i < path->count; i++) {
         span key = path->steps[i].key;
         if (!key.ptr) {

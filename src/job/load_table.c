@@ -20,8 +20,8 @@ static bool refuse_type(const field *has, const field *wanted, const char *path,
 
 /* Appends the fields that `into` lacks, at any depth. Those that both have must agree. */
 static bool add_fields(field *into, const field *from, const char *path, error *err) {
-    if (into->kind != from->kind || into->precision != from->precision ||
-        into->scale != from->scale)
+    if (into->kind != from->kind || into->epoch != from->epoch ||
+        into->precision != from->precision || into->scale != from->scale)
         return refuse_type(into, from, path, err);
     bool ok = true;
     for (size_t i = 0; ok && i < from->child_count; i++) {

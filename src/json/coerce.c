@@ -91,7 +91,7 @@ static fit coerce_date(column *c, size_t slot, span text, const zone *local) {
 
 static fit coerce_timestamp(column *c, size_t slot, span text, const zone *local) {
     int64_t micros;
-    if (!text_to_timestamp(text, local, &micros))
+    if (!text_to_timestamp(text, local, c->type->epoch, &micros))
         return FIT_NONE;
     COLUMN_PUT(c, slot, int64_t, micros);
     return FIT_EXACT;

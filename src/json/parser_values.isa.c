@@ -157,7 +157,8 @@ ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t
     case OP_TIMESTAMP: {
         int64_t micros;
         if (n->takes_quoted && !n->rules && read_short_number(n, p, false, &number) &&
-            !number.is_negative && whole_epoch_to_timestamp(number.digits, &micros)) {
+            !number.is_negative &&
+            whole_epoch_to_timestamp(number.digits, c->type->epoch, &micros)) {
             COLUMN_PUT(c, slot, int64_t, micros);
             return number.end;
         }

@@ -4,6 +4,7 @@
 
 #include "base/span.h"
 #include "base/zone.h"
+#include "schema/field.h"
 
 typedef enum {
     JSON_NULL,
@@ -58,9 +59,9 @@ static inline double decimal_to_double(uint64_t digits, unsigned decimals) {
 bool rfc3339_to_timestamp(span text, int64_t *micros);
 
 /* A short cut for the usual epochs. Where it is false, text_to_timestamp has the last word. */
-bool whole_epoch_to_timestamp(uint64_t epoch, int64_t *micros);
+bool whole_epoch_to_timestamp(uint64_t epoch, epoch_unit unit, int64_t *micros);
 
 /* Every spelling in docs/schemas.md, epochs too, from the year 1 to 9999. A time without a zone is
  * in `local`, and so is the date of a time that has one. */
-bool text_to_timestamp(span text, const zone *local, int64_t *micros);
+bool text_to_timestamp(span text, const zone *local, epoch_unit unit, int64_t *micros);
 bool text_to_date(span text, const zone *local, int32_t *days);

@@ -61,7 +61,7 @@ static bool read_timestamp(const serde_options *serde, span text, int64_t *micro
     if (serde->kind == SERDE_OPENX) {
         int128 value, limit = power_of_ten(12 + 6);
         if (number_to_scaled(text, 6, &value) == FIT_NONE)
-            return text_to_timestamp(text, NULL, micros);
+            return text_to_timestamp(text, NULL, EPOCH_BY_SIZE, micros);
         *micros = (int64_t)value;
         return (value < limit && value > -limit) || read_millis(text, micros);
     }

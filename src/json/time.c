@@ -140,24 +140,26 @@ static bool read_calendar_time(span text, int64_t *micros, bool *is_utc) {
     return true;
 }
 
-/* How many decimals of a second an epoch of this size counts in. */
-static unsigned epoch_decimals(int128 whole) {
-    return whole < (int64_t)1e11 ? 0 : whole < (int64_t)1e14 ? 3 : whole < (int64_t)1e17 ? 6 : 9;
+/* How many decimals of a second an epoch counts in. */
+static unsigned epoch_decimals(int128 size, epoch_unit unit) {
+    if (unit)
+        return 3 * (unit - EPOCH_SECONDS);
+    return size < (int64_t)1e11 ? 0 : size < (int64_t)1e14 ? 3 : size < (int64_t)1e17 ? 6 : 9;
 }
 
-bool whole_epoch_to_timestamp(uint64_t epoch, int64_t *micros) {
-    unsigned decimals = epoch_decimals(epoch);
-    *micros =
-        (int64_t)(decimals == 9 ? epoch / 1000 : epoch * (uint64_t)power_of_ten(6 - decimals));
+bool whole_epoch_to_timestamp(uint64_t epoch, epoch_unit unit, int64_t *micros) {
+    unsigned decimals = epoch_decimals(epoch, unit);
+    int128 value = decimals == 9 ? epoch / 1000 : epoch * power_of_ten(6 - decimals);
+    *micros = (int64_t)value;
     /* Eight digits may be a date. */
-    return epoch >= 100000000 && in_range(*micros);
+    return epoch >= 100000000 && in_range(value);
 }
 
-static bool read_epoch(span text, int64_t *micros) {
+static bool read_epoch(span text, epoch_unit unit, int64_t *micros) {
     int128 millionths;
     if (number_to_scaled(text, 6, &millionths) == FIT_NONE)
         return false;
-    unsigned excess = epoch_decimals((millionths < 0 ? -millionths : millionths) / 1000000);
+    unsigned excess = epoch_decimals((millionths < 0 ? -millionths : millionths) / 1000000, unit);
     int128 value = excess ? millionths / power_of_ten(excess) : millionths;
     *micros = (int64_t)value;
     return in_range(value);
@@ -167,12 +169,14 @@ static bool read_time(span text, int64_t *micros, bool *is_utc) {
     if (read_calendar_time(text, micros, is_utc))
         return in_range(*micros);
     *is_utc = true;
-    return read_epoch(text, micros);
+    return read_epoch(text, EPOCH_BY_SIZE, micros);
 }
 
-bool text_to_timestamp(span text, const zone *local, int64_t *micros) {
+bool text_to_timestamp(span text, const zone *local, epoch_unit unit, int64_t *micros) {
+    if (unit && read_epoch(text, unit, micros))
+        return true;
     bool is_utc;
-    if (!read_time(text, micros, &is_utc))
+    if (!(unit ? read_calendar_time : read_time)(text, micros, &is_utc) || !in_range(*micros))
         return false;
     if (!is_utc)
         *micros = zone_to_utc(local, *micros);

@@ -57,6 +57,7 @@ field *field_find_id(const field *parent, int32_t id) {
 void field_forget_keys(field *f) {
     free(f->key);
     f->key = NULL;
+    f->epoch = EPOCH_BY_SIZE;
     for (size_t i = 0; i < f->child_count; i++)
         field_forget_keys(&f->children[i]);
 }

@@ -30,6 +30,9 @@ typedef enum {
     ORIGIN_UNTYPED, /* a string only because the sample held nothing but null and {} */
 } type_origin;
 
+/* What a number counts, for a timestamp. */
+typedef enum { EPOCH_BY_SIZE, EPOCH_SECONDS, EPOCH_MILLIS, EPOCH_MICROS, EPOCH_NANOS } epoch_unit;
+
 typedef struct field field;
 struct field {
     char *name;
@@ -38,6 +41,7 @@ struct field {
     int32_t id; /* Parquet's field id; 0 until schema_assign_ids */
     type_kind kind;
     uint8_t precision, scale; /* of a decimal */
+    epoch_unit epoch;
     type_origin origin;
     field *children;
     size_t child_count;
@@ -76,7 +80,7 @@ field *field_find_key(const field *parent, span key);
 /* The field with that id, at any depth; or NULL. */
 field *field_find_id(const field *parent, int32_t id);
 
-/* At every depth, makes each name its own key. */
+/* At every depth, forgets what only the parser needs: keys that differ from names, and epochs. */
 void field_forget_keys(field *f);
 
 /* Changes the name, and keeps the key. */

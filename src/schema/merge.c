@@ -67,6 +67,7 @@ static void take_type(field *f, const field *type) {
     f->kind = type->kind;
     f->precision = type->precision;
     f->scale = type->scale;
+    f->epoch = type->epoch;
     f->origin = type->origin;
 }
 

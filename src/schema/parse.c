@@ -201,6 +201,9 @@ static bool parse_type(parser *p, field *f, int depth) {
             return false;
         if (f->kind == TYPE_TIMESTAMP && !take_phrase(p, "with time zone"))
             take_phrase(p, "without time zone");
+        for (epoch_unit u = EPOCH_SECONDS; f->kind == TYPE_TIMESTAMP && u <= EPOCH_NANOS; u++)
+            if (!f->epoch && take_phrase(p, epoch_phrase(u)))
+                f->epoch = u;
         return true;
     }
 

@@ -15,6 +15,12 @@ const char *type_name(type_kind kind) {
     return names[kind];
 }
 
+const char *epoch_phrase(epoch_unit unit) {
+    static const char *const phrases[] = {"", "in seconds", "in milliseconds", "in microseconds",
+                                          "in nanoseconds"};
+    return phrases[unit];
+}
+
 static void print_json_string(span text, buf *out) {
     json_t *string = json_stringn_nocheck((const char *)text.ptr, text.len);
     char *quoted = json_dumps(string, JSON_ENCODE_ANY);
@@ -61,6 +67,8 @@ void type_print(const field *type, buf *out) {
     buf_add_text(out, type_name(type->kind));
     if (type->kind == TYPE_DECIMAL)
         buf_printf(out, "(%d,%d)", type->precision, type->scale);
+    if (type->epoch)
+        buf_printf(out, " %s", epoch_phrase(type->epoch));
     if (!type_is_nested(type->kind))
         return;
     buf_add_byte(out, '<');

@@ -15,5 +15,8 @@ MUST_USE bool type_parse(span text, field *out, error *err);
 void schema_print(const field *schema, buf *out);
 void type_print(const field *type, buf *out);
 
+/* As in `timestamp in seconds`; "" for EPOCH_BY_SIZE. */
+const char *epoch_phrase(epoch_unit unit);
+
 /* The word alone: "decimal", "array". */
 const char *type_name(type_kind kind);

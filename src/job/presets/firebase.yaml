@@ -1,8 +1,10 @@
 # Firebase Analytics' older export: a flat row for each event of a bundle.
 schema: >-
   firebase,
-  user_dim struct<first_open_timestamp_micros:timestamp>,
-  event_dim array<struct<timestamp_micros:timestamp, previous_timestamp_micros:timestamp>>
+  user_dim struct<first_open_timestamp_micros:timestamp in microseconds>,
+  event_dim array<struct<
+    timestamp_micros:timestamp in microseconds,
+    previous_timestamp_micros:timestamp in microseconds>>
 evolve: true
 flatten: true
 unnest: event_dim
@@ -21,6 +23,6 @@ pivot:
     firebase_previous_screen:string, firebase_previous_class:string, firebase_previous_id:bigint,
     *
   - >-
-    user_dim.user_properties=
+    user_dim.user_properties?=
     ga_session_id:bigint, ga_session_number:bigint, first_open_time:bigint, user_id:string,
     *

@@ -2,4 +2,4 @@
 preset: ga4
 unnest: items
 drop-empty: true
-pivot: items.item_params
+pivot: items.item_params?

@@ -1,10 +1,10 @@
 # Google Analytics 4's BigQuery export: a flat row for each event.
 schema: >-
   ga4,
-  event_timestamp timestamp,
-  event_previous_timestamp timestamp,
-  event_original_occurrence_timestamp timestamp,
-  user_first_touch_timestamp timestamp
+  event_timestamp timestamp in microseconds,
+  event_previous_timestamp timestamp in microseconds,
+  event_original_occurrence_timestamp timestamp in microseconds,
+  user_first_touch_timestamp timestamp in microseconds
 evolve: true
 flatten: true
 pivot:
@@ -27,6 +27,6 @@ pivot:
     firebase_previous_screen:string, firebase_previous_class:string, firebase_previous_id:bigint,
     *
   - >-
-    user_properties=
+    user_properties?=
     ga_session_id:bigint, ga_session_number:bigint, first_open_time:bigint, user_id:string,
     *
