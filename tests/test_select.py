@@ -323,3 +323,64 @@ def test_any_paths_give_the_values_that_are_there(convert, seed):
             v if v is None or isinstance(v, str) else json.dumps(v) for v in values
         ]
     assert not any(out.extra)
+
+
+def test_paths_that_differ_in_case_each_match(convert):
+    text = json_lines({"a": {"p": 1, "q": 2}}, {"a": {"p": 3}, "A": {"q": 4}})
+    out = convert(text, *selects("x=.a.p", "y=.A.q"))
+    assert out.whole_rows == [{"x": 1, "y": 2}, {"x": 3, "y": 4}]
+    assert "matches nothing" not in out.err
+
+
+def test_a_key_in_another_case_leaves_a_column_its_values(convert):
+    out = convert('{"A":1}', *selects("x=.a"), "--partition-by", "k=.A", folder=True)
+    assert (out.folders, out.whole_rows) == (["k=1"], [{"x": 1}])
+
+
+def test_a_key_does_not_take_the_type_of_a_column(convert):
+    text = json_lines({"a": "x", "at": "2024-05-01T10:00:00Z"})
+    keys = ["--partition-by", "k=.a", "--partition-time", "at:hour"]
+    out = convert(text, *selects("n:int=.a", "d:date=.at"), *keys, folder=True)
+    assert out.folders == ["k=x/year=2024/month=05/day=01/hour=10"]
+
+
+def test_a_path_is_read_inside_a_column_that_is_no_struct(convert):
+    out = convert(json_lines({"a": "s"}, {"a": {"p": 1}}), *selects("a", "a.p"))
+    assert out.column("a_p") == [None, 1]
+    assert "matches nothing" not in out.err
+
+
+@pytest.mark.parametrize(
+    ("options", "note"),
+    [
+        (selects("res", "p:int=.res.prise"), "did you mean res.price?"),
+        (selects("req.imp", "req.imp.id"), "--select req.imp.id matches nothing"),
+        (selects("req.imp", "req.imp[7]"), "--select req.imp[7] matches nothing"),
+        (["--schema", "res map<string,string>", *selects("res", "res.seat")], "give it a type"),
+    ],
+)
+def test_a_path_inside_a_column_is_reported_once(convert, options, note):
+    out = convert(TEXT, *options)
+    assert note in out.err
+    assert out.err.count("--select") == 1
+
+
+def test_formulas_never_share_a_result(convert):
+    text = '{"a":1,"weir:computed":{"n":5}}'
+    columns = ["a", "o:struct<x:string>={x:.a}", "o.x=.a+1", "n=.a*3", 'w=."weir:computed".n']
+    out = convert(text, *selects(*columns))
+    assert out.table.to_pylist() == [{"a": 1, "o": {"x": "1"}, "o.x": 2, "n": 3, "w": 5}]
+
+
+def test_a_list_takes_types_quoted_names_and_a_last_program(convert):
+    out = convert('{"a":1,"b":2}', *selects('a:decimal(3,1),b:string,"c: d"=[.a,.b]'))
+    assert out.types == {"a": "decimal(3,1)", "b": "string", "c: d": "array<bigint>"}
+
+
+def test_a_program_needs_a_name(convert):
+    assert "needs a name" in convert(TEXT, *selects(".req | length"), status=2).err
+
+
+def test_a_flat_key_given_as_a_path_is_not_repeated(convert):
+    out = convert('{"d":{"os":"ios","v":1}}', "--flatten", "--partition-by", "d.os", folder=True)
+    assert (out.folders, out.table.column_names) == (["d_os=ios"], ["d_v"])

@@ -22,6 +22,7 @@ span evaluator_run(void *context, span text) {
         return jq_program_run(e->program, text);
     e->result.len = 0;
     buf_add_span(&e->result, ISA_CALL(path_find)(text, e->path, &e->scratch));
+    e->has_matched |= e->result.len > 0;
     buf_text(&e->result);
     return buf_span(&e->result);
 }

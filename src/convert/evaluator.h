@@ -8,6 +8,7 @@
 typedef struct {
     jq_program *program; /* NULL if it has a path */
     json_path path;
+    bool has_matched; /* some row had the path */
     buf result, scratch;
 } evaluator;
 

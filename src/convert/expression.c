@@ -12,6 +12,25 @@ span span_trim(span text) {
     return text;
 }
 
+span span_unquote(span text) {
+    bool is_quoted = text.len > 1 && *text.ptr == '"' && text.ptr[text.len - 1] == '"';
+    return is_quoted ? (span){text.ptr + 1, text.len - 2} : text;
+}
+
+span expression_next_listed(span *rest) {
+    size_t len = 0;
+    for (int depth = 0, quotes = 0; len < rest->len; len++) {
+        uint8_t c = rest->ptr[len];
+        quotes ^= c == '"';
+        depth += quotes ? 0 : (c == '<' || c == '(') - (c == '>' || c == ')');
+        if (c == ',' && !depth && !quotes)
+            break;
+    }
+    span item = span_trim((span){rest->ptr, len});
+    *rest = len < rest->len ? (span){rest->ptr + len + 1, rest->len - len - 1} : (span){0};
+    return item;
+}
+
 /* The first of these bytes that is not in double quotes; or the end. */
 static const uint8_t *find_unquoted(const uint8_t *p, const uint8_t *end, const char *bytes) {
     for (bool is_quoted = false; p < end && (is_quoted || !strchr(bytes, *p)); p++)

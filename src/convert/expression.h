@@ -28,4 +28,9 @@ MUST_USE bool expression_path(span text, arena *memory, json_path *out, error *e
 /* A copy of that kind. */
 json_path path_copy(json_path path, arena *memory);
 
+/* Takes the text up to a comma that is not inside a type or quotes. After the last item, `rest` is
+ * zeroed. */
+span expression_next_listed(span *rest);
+
 span span_trim(span text);
+span span_unquote(span text);

@@ -32,7 +32,7 @@ static const field *resolve_field(const field *schema, const char *name, json_pa
     return found;
 }
 
-/* The scalar that flattening gives this name. */
+/* The scalar that flattening gives this name, which may have dots for its underscores. */
 static const field *resolve_flat(const field *parent, span name, json_path *path) {
     size_t depth = path->count;
     for (const field *f = parent->children; f < parent->children + parent->child_count; f++) {
@@ -42,7 +42,7 @@ static const field *resolve_flat(const field *parent, span name, json_path *path
         PUSH(path->steps, path->count)->key = field_key(f);
         span rest = span_between(name.ptr + own.len, name.ptr + name.len);
         const field *found = f->kind != TYPE_STRUCT ? (rest.len ? NULL : f)
-                             : rest.len && *rest.ptr == '_'
+                             : rest.len && (*rest.ptr == '_' || *rest.ptr == '.')
                                  ? resolve_flat(f, (span){rest.ptr + 1, rest.len - 1}, path)
                                  : NULL;
         if (found)
@@ -94,6 +94,16 @@ static void add_missing_field(layout *l, const partition_rule *rule, layout_opti
     added->origin = options.is_guess ? ORIGIN_UNTYPED : ORIGIN_SETTLED;
 }
 
+/* The parser's column at the path, unless it reads the values as another type than the key does. */
+static const field *unselected_origin(const layout *l, const partition_rule *rule, json_path path) {
+    const field *f = field_at(&l->shaping->unselected, path), *type = &rule->is.type;
+    bool has_own_type = rule->is.program || rule->is.has_type || rule->unit;
+    return f && (!has_own_type || (f->kind == type->kind && f->precision == type->precision &&
+                                   f->scale == type->scale))
+               ? f
+               : NULL;
+}
+
 static bool add_key(layout *l, const partition_rule *rule, layout_options options, field *columns,
                     error *err) {
     l->key_names[l->key_count] = rule->unit ? NULL : rule->is.name;
@@ -106,7 +116,7 @@ static bool add_key(layout *l, const partition_rule *rule, layout_options option
     else if (!origin && !path_from_jq(rule->is.program, &key->tap.path))
         key->program = rule->is.program;
     if (l->shaping && !origin && !key->program && !rule->is_arrival)
-        origin = field_at(&l->shaping->unselected, key->tap.path);
+        origin = unselected_origin(l, rule, key->tap.path);
     key->origin = l->shaping && origin && !type_is_nested(origin->kind) ? origin : NULL;
     key->tap.room = options.key_room;
     key->unit = rule->unit;

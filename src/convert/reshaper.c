@@ -150,7 +150,8 @@ void reshaper_finish(reshaper *r, tally *into) {
     for (size_t i = 0; into && i < r->keys.count; i++)
         tally_jq_failure(into, i, jq_failure(&r->keys, i));
     for (size_t i = 0; into && i < r->formulas.count; i++)
-        tally_formula_failure(into, i, jq_failure(&r->formulas, i));
+        tally_formula(into, i, jq_failure(&r->formulas, i),
+                      r->formulas.sources[i].from_text.has_matched);
     view_free(r->result);
     view_free(r->key_view);
     row_maker_free(r->maker);

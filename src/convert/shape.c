@@ -35,30 +35,13 @@ static want *add_reading(shape *s, want *w, span text, reading reads, json_path 
     return w;
 }
 
-/* Up to a comma that is not inside a type or quotes. */
-static span next_listed(span *rest) {
-    size_t len = 0;
-    for (int depth = 0, quotes = 0; len < rest->len; len++) {
-        uint8_t c = rest->ptr[len];
-        quotes ^= c == '"';
-        depth += quotes ? 0 : (c == '<' || c == '(') - (c == '>' || c == ')');
-        if (c == ',' && !depth && !quotes)
-            break;
-    }
-    span item = span_trim((span){rest->ptr, len});
-    *rest = len < rest->len ? (span){rest->ptr + len + 1, rest->len - len - 1} : (span){0};
-    return item;
-}
-
 static bool add_listed_key(shape *s, want *pivot, span text, error *err) {
     if (!text.len)
         return fail(err, ERR_USAGE, "expected PATH=KEY[:TYPE],...");
     const named_expression *e = shape_read_expression(s, text, err);
     if (!e)
         return false;
-    span key = span_of(e->name);
-    if (key.len > 1 && *key.ptr == '"' && key.ptr[key.len - 1] == '"')
-        key = (span){key.ptr + 1, key.len - 2};
+    span key = span_unquote(span_of(e->name));
     if (e->program)
         return fail(err, ERR_USAGE, "put a key that holds = in double quotes");
     if (want_find(pivot, key))
@@ -79,7 +62,7 @@ static bool add_pivot(shape *s, want *readings, const char *text, error *err) {
     pivot->lists_keys = equals != NULL;
     size_t first = pivot->member_count;
     for (span rest = equals ? span_of(equals + 1) : (span){0}; rest.ptr;) {
-        span item = next_listed(&rest);
+        span item = expression_next_listed(&rest);
         if (span_equal(item, SPAN("*")))
             pivot->lists_keys = false;
         else if (!add_listed_key(s, pivot, item, err))
@@ -117,7 +100,8 @@ static bool read_readings(shape *s, const reshape_options *options, want *readin
 
 bool shape_parse(const reshape_options *options, const partition_rules *keys, bool has_schema,
                  shape *out, error *err) {
-    *out = (shape){.raw = options->raw, .drops_empty = options->drops_empty};
+    *out =
+        (shape){.raw = options->raw, .drops_empty = options->drops_empty, .has_schema = has_schema};
     want readings = {0};
     bool ok = read_readings(out, options, &readings, err);
     if (options->select_count || (options->raw && !has_schema))

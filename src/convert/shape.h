@@ -34,7 +34,7 @@ typedef struct {
     formula *formulas;
     size_t formula_count;
     const char *raw;
-    bool drops_empty, has_pivots;
+    bool drops_empty, has_pivots, has_schema;
     guide for_parser, for_survey;
     guide for_text; /* pivots whole records, whatever is selected */
     arena memory;

@@ -12,6 +12,7 @@ typedef struct {
     pick *pick;
     const char *label, *program;
     const field *type;
+    json_path path; /* in the records */
 } leaf;
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     const want *readings;
     leaf *leaves;
     size_t leaf_count;
+    name_table labels; /* of the formulas */
 } selection;
 
 static const char *skip_blanks(const char *p) {
@@ -87,6 +89,7 @@ static bool has_same_fields(const pick *p, const field *type) {
 }
 
 static void add_leaves(selection *all, leaf l) {
+    l.path = l.pick->path;
     if (!l.pick->fields)
         *PUSH(all->leaves, all->leaf_count) = l;
     for (size_t i = 0; i < l.pick->field_count; i++) {
@@ -116,6 +119,8 @@ static bool read_column(shape *s, span text, name_table *taken, error *err) {
         return false;
     pick *p = add_field(s, &s->columns);
     if (!e->program) {
+        if (strchr(e->name, '|') && !strchr(e->name, '"'))
+            return fail(err, ERR_USAGE, "a jq program needs a name, as in NAME=JQ");
         if (!expression_path(span_of(e->name), &s->memory, &p->path, err))
             return false;
         char *name = text_copy(name_of_path(s, p->path));
@@ -127,17 +132,21 @@ static bool read_column(shape *s, span text, name_table *taken, error *err) {
     const char *end = read_plain(s, e->program, p, 0);
     if (!end || *end || (e->has_type && !has_same_fields(p, &e->type)))
         *p = (pick){0};
-    p->name = e->name;
-    return names_claim(taken, e->name) || fail(err, ERR_USAGE, "another column has that name");
+    p->name = arena_text(&s->memory, span_unquote(span_of(e->name)));
+    if (!*p->name)
+        return fail(err, ERR_USAGE, "the column's name is empty");
+    return names_claim(taken, p->name) || fail(err, ERR_USAGE, "another column has that name");
 }
 
-/* `a,b.c` is two columns: no jq program or type is there to own the comma. */
+/* `a,b.c:int` is two columns. A jq program owns all the commas after it. */
 static bool read_columns(shape *s, const char *text, name_table *taken, error *err) {
-    bool is_list = !text[strcspn(text, "=:\"")];
-    for (const char *end = text - 1; end < text || *end;) {
-        const char *start = end + 1;
-        end = start + strcspn(start, is_list ? "," : "");
-        if (!read_column(s, span_between((const uint8_t *)start, (const uint8_t *)end), taken, err))
+    for (span rest = span_of(text); rest.ptr;) {
+        span all = rest, item = expression_next_listed(&rest);
+        if (memchr(item.ptr, '=', item.len)) {
+            item = all;
+            rest = (span){0};
+        }
+        if (!read_column(s, item, taken, err))
             return wrap(err, "--select %.200s", text);
     }
     return true;
@@ -151,15 +160,38 @@ static span key_of(shape *s, path_step step) {
 
 /* Positions are seen through. */
 static const want *reading_after(const want *how, path_step step) {
-    const want *found = step.key.ptr ? want_find(how, step.key) : how;
-    for (size_t i = 0; how && !found && i < how->member_count; i++)
-        if (span_equal_fold(how->members[i].key, step.key))
-            found = &how->members[i];
-    return found;
+    return step.key.ptr ? want_match(how, step.key) : how;
+}
+
+/* Whether the paths spell one key in two ways, which a record may or may not tell apart. */
+static bool differ_by_case(json_path a, json_path b) {
+    for (size_t i = 0; i < MIN(a.count, b.count); i++) {
+        span left = a.steps[i].key, right = b.steps[i].key;
+        if (!span_equal_fold(left, right))
+            return false;
+        if (!span_equal(left, right))
+            return true;
+    }
+    return false;
 }
 
 static bool reshapes(const want *how) {
     return how && (want_has_reading(how, READ_PAIRS) || want_has_reading(how, READ_ELEMENTS));
+}
+
+/* Whether an inferred column holds the path. It may turn out to be a map or a string, and so have
+ * no field for it. A pivot is sure to be a struct. */
+static bool is_in_inferred(const selection *all, json_path path) {
+    const want *w = &all->shape->wants, *how = all->readings;
+    bool is_inside = false;
+    for (const path_step *step = path.steps; step < path.steps + path.count; step++) {
+        is_inside |= w && !w->is_partial;
+        if (how && how->reads == READ_PAIRS && step == path.steps + path.count - 1)
+            return false;
+        w = want_find(w, key_of(all->shape, *step));
+        how = reading_after(how, *step);
+    }
+    return is_inside && !all->shape->has_schema && !reshapes(how);
 }
 
 /* Whether the parser can fill a column from this path as well as all that it is asked already. Each
@@ -167,6 +199,11 @@ static bool reshapes(const want *how) {
 static bool is_direct(const selection *all, json_path path, const field *type) {
     const want *w = &all->shape->wants, *how = all->readings;
     bool is_in_whole = false;
+    if (path.count && span_equal_fold(path.steps->key, SPAN(FORMULAS_KEY)))
+        return false;
+    for (size_t i = 0; i < all->leaf_count; i++)
+        if (differ_by_case(path, all->leaves[i].path))
+            return false;
     for (const path_step *step = path.steps; step < path.steps + path.count; step++) {
         is_in_whole |= w && !w->is_partial;
         if (w && (w->type || (w->member_count && (w->reads == READ_POSITIONS) == !!step->key.ptr)))
@@ -213,11 +250,27 @@ static void add_path(selection *all, json_path path, const want *as) {
 
 static void add_formula(selection *all, const leaf *l, want *types) {
     shape *s = all->shape;
-    *PUSH(s->formulas, s->formula_count) = (formula){l->label, l->program, l->pick->path};
-    path_step steps[] = {{.key = SPAN(FORMULAS_KEY)}, {.key = span_of(l->label)}};
+    /* The column `a.b` and the field b of the column `a` would share a label. */
+    char *unique = text_copy(l->label);
+    names_claim_numbered(&all->labels, &unique);
+    const char *label = arena_text(&s->memory, span_of(unique));
+    free(unique);
+    *PUSH(s->formulas, s->formula_count) = (formula){label, l->program, l->path};
+    path_step steps[] = {{.key = SPAN(FORMULAS_KEY)}, {.key = span_of(label)}};
     l->pick->path = path_copy((json_path){steps, COUNT(steps)}, &s->memory);
     want_add(types, (want){.key = l->pick->path.steps[1].key, .is_column = true, .type = l->type});
     types->key = l->pick->path.steps[0].key;
+}
+
+static void add_leaf(selection *all, const leaf *l, want *types) {
+    bool is_inside = is_in_inferred(all, l->path);
+    /* A formula's path is wanted all the same where that is harmless, for the keys near it. */
+    const field *type = is_inside ? NULL : l->type;
+    bool is_wanted = !l->program && is_direct(all, l->path, type);
+    if (is_wanted)
+        add_path(all, l->path, &(want){.type = type, .option = "--select"});
+    if (!is_wanted || is_inside)
+        add_formula(all, l, types);
 }
 
 /* Reading a key's value into a column spares each row a search through its text. */
@@ -253,22 +306,15 @@ bool shape_select(shape *s, const reshape_options *options, const partition_rule
         const named_expression *e = &s->expressions[first + i];
         pick *p = &s->columns.fields[i];
         add_leaves(&all, (leaf){p, p->name, p->path.count ? NULL : e->program,
-                                e->has_type ? &e->type : NULL});
+                                .type = e->has_type ? &e->type : NULL});
     }
     s->wants.is_partial = true;
     want types = {.is_partial = true};
     /* Short paths go first, so that a longer one finds out what is read whole. */
-    for (size_t length = 0; length < MAX_DEPTH; length++) {
-        for (leaf *l = all.leaves; l < all.leaves + all.leaf_count; l++) {
-            if (!l->pick || l->pick->path.count != length)
-                continue;
-            if (!l->program && is_direct(&all, l->pick->path, l->type))
-                add_path(&all, l->pick->path, &(want){.type = l->type, .option = "--select"});
-            else
-                add_formula(&all, l, &types);
-            l->pick = NULL;
-        }
-    }
+    for (size_t length = 0; length < MAX_DEPTH; length++)
+        for (size_t i = 0; i < all.leaf_count; i++)
+            if (all.leaves[i].path.count == length)
+                add_leaf(&all, &all.leaves[i], &types);
     for (size_t i = 0; i < keys->count; i++)
         add_key(&all, &keys->items[i]);
     for (size_t i = 0; i < s->unnest_count; i++)
@@ -276,5 +322,6 @@ bool shape_select(shape *s, const reshape_options *options, const partition_rule
     if (s->formula_count)
         want_add(&s->wants, types);
     free(all.leaves);
+    names_free(&all.labels);
     return ok;
 }

@@ -10,6 +10,7 @@ static size_t formula_count(const tally *t) {
 void tally_init(tally *t, const layout *l) {
     *t = (tally){.layout = l};
     t->formula_failures = NEW_ARRAY(char *, formula_count(t));
+    t->formula_matches = NEW_ARRAY(bool, formula_count(t));
     pthread_mutex_init(&t->lock, NULL);
 }
 
@@ -19,6 +20,7 @@ void tally_free(tally *t) {
     for (size_t i = 0; i < formula_count(t); i++)
         free(t->formula_failures[i]);
     free(t->formula_failures);
+    free(t->formula_matches);
     if (t->layout->shaping)
         keys_met_free(&t->keys_met, &t->layout->shaping->shape->wants);
     names_free(&t->totals.extra_paths);
@@ -60,14 +62,17 @@ void tally_jq_failure(tally *t, size_t key, const char *failure) {
     keep_first(t, &t->keys[key].jq_failure, failure);
 }
 
-void tally_formula_failure(tally *t, size_t index, const char *failure) {
+void tally_formula(tally *t, size_t index, const char *failure, bool has_matched) {
     keep_first(t, &t->formula_failures[index], failure);
+    pthread_mutex_lock(&t->lock);
+    t->formula_matches[index] |= has_matched;
+    pthread_mutex_unlock(&t->lock);
 }
 
 static void report_shape(const tally *t, const shaping *plan, convert_result *result) {
     const shape *how = plan->shape;
     if (t->records)
-        unmatched_report(&t->keys_met, &how->wants, result);
+        unmatched_report(&t->keys_met, plan, t->formula_matches, result);
     for (size_t i = 0; i < how->unnest_count; i++) {
         if (plan->array_ids[i])
             continue;

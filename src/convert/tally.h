@@ -12,6 +12,7 @@ typedef struct {
     parser_totals totals;
     atomic_uint_fast64_t records, extra_rows;
     keys_met keys_met;
+    bool *formula_matches; /* see evaluator.h */
     char **formula_failures;
     struct {
         atomic_uint_fast64_t null_rows;
@@ -27,6 +28,6 @@ void tally_batch(tally *t, const batch *b); /* of the layout */
 void tally_parser(tally *t, const parser_totals *totals);
 void tally_keys_met(tally *t, parser *p);
 void tally_jq_failure(tally *t, size_t key, const char *failure);
-void tally_formula_failure(tally *t, size_t index, const char *failure);
+void tally_formula(tally *t, size_t index, const char *failure, bool has_matched);
 
 void tally_report(const tally *t, convert_result *result);

@@ -75,6 +75,12 @@ static void add_hint(buf *note, const name_table *keys, span missing, span outer
     arena_free(&memory);
 }
 
+/* The parser meets no keys inside a selected column that is a map or a string. */
+static bool is_missing(const keys_met *met, const want *parent, const want *w) {
+    bool is_hidden = !parent->is_partial && parent->reads != READ_PAIRS && !met->keys.count;
+    return w->option && !(is_hidden && strcmp(w->option, "--select") == 0);
+}
+
 static void report(const keys_met *met, const want *parent, buf *path, convert_result *result) {
     size_t outer_len = path->len;
     for (size_t i = 0; met->members && i < parent->member_count; i++) {
@@ -83,7 +89,7 @@ static void report(const keys_met *met, const want *parent, buf *path, convert_r
         add_step(path, parent, w->key);
         if (was_met(&met->keys, w->key)) {
             report(&met->members[i], w, path, result);
-        } else if (w->option) {
+        } else if (is_missing(met, parent, w)) {
             for (const want *inner = w; inner->member_count == 1 && !inner->reads;) {
                 add_step(path, inner, inner->members->key);
                 inner = inner->members;
@@ -98,8 +104,48 @@ static void report(const keys_met *met, const want *parent, buf *path, convert_r
     }
 }
 
-void unmatched_report(const keys_met *met, const want *root, convert_result *result) {
+/* Whether `report` names the path, or a start of it. */
+static bool is_reported(const keys_met *met, const want *w, json_path path) {
+    for (size_t i = 0; i < path.count && path.steps[i].key.ptr && met->members; i++) {
+        const want *inner = want_find(w, path.steps[i].key);
+        if (!inner || !was_met(&met->keys, inner->key))
+            return inner && is_missing(met, w, inner);
+        met = &met->members[inner - w->members];
+        w = inner;
+    }
+    return false;
+}
+
+static void add_note(json_path path, const char *says, convert_result *result) {
+    buf text = {0};
+    path_print(path, &text);
+    *PUSH(result->notes, result->note_count) = text_format("--select %s %s", buf_text(&text), says);
+    buf_free(&text);
+}
+
+static void report_unreached(const keys_met *met, const shaping *plan, const pick *object,
+                             convert_result *result) {
+    for (const pick *p = object->fields; p < object->fields + object->field_count; p++) {
+        report_unreached(met, plan, p, result);
+        if (!p->fields && !field_at(&plan->unselected, p->path) &&
+            !is_reported(met, &plan->shape->wants, p->path))
+            add_note(p->path,
+                     "is NULL: the selected column around it has no such field; to read it from "
+                     "the records, give it a type, as in NAME:TYPE=PATH",
+                     result);
+    }
+}
+
+void unmatched_report(const keys_met *met, const shaping *plan, const bool *formula_matches,
+                      convert_result *result) {
+    const shape *how = plan->shape;
     buf path = {0};
-    report(met, root, &path, result);
+    report(met, &how->wants, &path, result);
     buf_free(&path);
+    for (size_t i = 0; i < how->formula_count; i++) {
+        const formula *f = &how->formulas[i];
+        if (!f->program && !formula_matches[i] && !is_reported(met, &how->wants, f->path))
+            add_note(f->path, "matches nothing in the input", result);
+    }
+    report_unreached(met, plan, &how->columns, result);
 }

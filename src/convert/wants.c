@@ -9,6 +9,14 @@ want *want_find(const want *parent, span key) {
     return NULL;
 }
 
+const want *want_match(const want *parent, span key) {
+    const want *found = want_find(parent, key);
+    for (size_t i = 0; parent && !found && i < parent->member_count; i++)
+        if (span_equal_fold(parent->members[i].key, key))
+            found = &parent->members[i];
+    return found;
+}
+
 want *want_add(want *parent, want member) {
     want *added = PUSH(parent->members, parent->member_count);
     *added = member;

@@ -24,6 +24,9 @@ struct want {
 /* The member with exactly this key; or NULL. */
 want *want_find(const want *parent, span key);
 
+/* The same, or else the first whose key differs only in case. */
+const want *want_match(const want *parent, span key);
+
 /* The pointer, like those to its siblings, holds until the next one is added. */
 want *want_add(want *parent, want member);
 

@@ -12,11 +12,7 @@ static field *inside_arrays(const field *f) {
 }
 
 static const want *want_for(const want *parent, const field *f) {
-    const want *found = want_find(parent, field_key(f));
-    for (size_t i = 0; parent && !found && i < parent->member_count; i++)
-        if (span_equal_fold(parent->members[i].key, field_key(f)))
-            found = &parent->members[i];
-    return found;
+    return want_match(parent, field_key(f));
 }
 
 /* NULL also if the field that its key matches belongs to another spelling. */
