@@ -19,5 +19,5 @@ void evaluator_free(evaluator *e);
 /* Sets `$path`. */
 void evaluator_set_input(evaluator *e, const char *path);
 
-/* As a parser_tap's `compute`. */
-span evaluator_run(void *evaluator, span text);
+/* As a parser_tap's `compute`, whose `context` is the evaluator. */
+span evaluator_run(void *context, span text);

@@ -82,7 +82,7 @@ static const char *read_plain(shape *s, const char *p, pick *out, int depth) {
 
 static bool has_same_fields(const pick *p, const field *type) {
     bool is_same = !p->fields || (type->kind == TYPE_STRUCT && type->child_count == p->field_count);
-    for (size_t i = 0; is_same && i < p->field_count; i++)
+    for (size_t i = 0; is_same && p->fields && i < p->field_count; i++)
         is_same = span_equal_fold(field_key(&type->children[i]), span_of(p->fields[i].name)) &&
                   has_same_fields(&p->fields[i], &type->children[i]);
     return is_same;
@@ -92,7 +92,7 @@ static void add_leaves(selection *all, leaf l) {
     l.path = l.pick->path;
     if (!l.pick->fields)
         *PUSH(all->leaves, all->leaf_count) = l;
-    for (size_t i = 0; i < l.pick->field_count; i++) {
+    for (size_t i = 0; l.pick->fields && i < l.pick->field_count; i++) {
         char *label = text_format("%s.%s", l.label, l.pick->fields[i].name);
         add_leaves(all, (leaf){&l.pick->fields[i], arena_text(&all->shape->memory, span_of(label)),
                                .type = l.type ? &l.type->children[i] : NULL});

@@ -52,7 +52,7 @@ const char *path_read(const char *text, json_path *out) {
         return NULL;
     while (p && (*p == '.' || *p == '['))
         p = read_step(p, PUSH(out->steps, out->count));
-    return p && out->steps[0].key.ptr ? skip_blanks(p) : NULL;
+    return p && out->count && out->steps[0].key.ptr ? skip_blanks(p) : NULL;
 }
 
 bool path_from_jq(const char *program, json_path *out) {
