@@ -384,3 +384,14 @@ def test_a_program_needs_a_name(convert):
 def test_a_flat_key_given_as_a_path_is_not_repeated(convert):
     out = convert('{"d":{"os":"ios","v":1}}', "--flatten", "--partition-by", "d.os", folder=True)
     assert (out.folders, out.table.column_names) == (["d_os=ios"], ["d_v"])
+
+
+def test_a_position_beside_an_unnested_key(convert):
+    text = json_lines({"b": {"a": [1, 2]}}, {"b": ["x"]})
+    out = convert(text, "--unnest", "b.a", *selects("first=.b[0]", "b.a"))
+    assert [list(row.values()) for row in out.rows] == [[None, 1], [None, 2], ["x", None]]
+
+
+def test_a_selected_path_that_is_a_key_is_not_repeated(convert):
+    out = convert(TEXT, *selects("res.seat,req.id"), "--partition-by", "res.seat", folder=True)
+    assert (out.folders[-1], out.table.column_names) == ("res_seat=x", ["req_id"])

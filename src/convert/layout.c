@@ -76,8 +76,23 @@ const field *layout_moved_field(const field *schema, const partition_rule *rule)
     return moves_field(rule) ? find_field(schema, span_of(rule->is.name)) : NULL;
 }
 
+/* The column `a_b` that `--select a.b` made, if the rule is that path. */
+static const field *find_selected(const layout *l, const partition_rule *rule) {
+    json_path path = {0};
+    const field *source = resolve_field(&l->shaping->unselected, rule->is.name, &path);
+    char *name = text_copy(rule->is.name);
+    name_make_hive_safe(name);
+    const field *selected = find_field(&l->records, span_of(name));
+    free(name);
+    free(path.steps);
+    return source && selected && source->id == selected->id ? selected : NULL;
+}
+
 static const field *moved_by(const layout *l, const partition_rule *rule) {
-    return l->keeps_columns ? NULL : layout_moved_field(&l->records, rule);
+    if (l->keeps_columns)
+        return NULL;
+    const field *moved = layout_moved_field(&l->records, rule);
+    return moved || !l->shaping || !moves_field(rule) ? moved : find_selected(l, rule);
 }
 
 /* A table must remember the type of a partition field that its first records lacked. */

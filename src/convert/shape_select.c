@@ -90,7 +90,7 @@ static bool has_same_fields(const pick *p, const field *type) {
 
 static void add_leaves(selection *all, leaf l) {
     l.path = l.pick->path;
-    if (!l.pick->fields)
+    if (!l.pick->field_count)
         *PUSH(all->leaves, all->leaf_count) = l;
     for (size_t i = 0; l.pick->fields && i < l.pick->field_count; i++) {
         char *label = text_format("%s.%s", l.label, l.pick->fields[i].name);
@@ -208,12 +208,11 @@ static bool is_direct(const selection *all, json_path path, const field *type) {
         is_in_whole |= w && !w->is_partial;
         if (w && (w->type || (w->member_count && (w->reads == READ_POSITIONS) == !!step->key.ptr)))
             return false;
-        if (!step->key.ptr && (is_in_whole || (how && how->reads)))
+        if (!step->key.ptr &&
+            (is_in_whole || (how && (how->reads || want_has_reading(how, READ_ELEMENTS)))))
             return false;
         w = want_find(w, key_of(all->shape, *step));
         how = reading_after(how, *step);
-        if (how && how->reads == READ_ELEMENTS && step > path.steps && !step[-1].key.ptr)
-            return false;
     }
     if (w && w->is_partial)
         return false;
