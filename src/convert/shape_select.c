@@ -90,7 +90,7 @@ static bool has_same_fields(const pick *p, const field *type) {
 
 static void add_leaves(selection *all, leaf l) {
     l.path = l.pick->path;
-    if (!l.pick->field_count)
+    if (!l.pick->fields)
         *PUSH(all->leaves, all->leaf_count) = l;
     for (size_t i = 0; l.pick->fields && i < l.pick->field_count; i++) {
         char *label = text_format("%s.%s", l.label, l.pick->fields[i].name);
