@@ -63,7 +63,6 @@ typedef struct {
 } parsed;
 
 typedef struct {
-    uint64_t extra_rows;
     name_table extra_paths; /* as in `items[].hue`; past 1,000 of them, the rest share one */
     uint64_t *extra_counts; /* beside `extra_paths` */
     uint64_t half_pairs;    /* lone surrogates that became U+FFFD */

@@ -75,5 +75,4 @@ void ISA(fill_extra)(parser *ps, const uint8_t *record, size_t row) {
     out->ptr[out->len - 1] = '}';
     json_mend_surrogates(out->ptr, out->len, &ps->totals.half_pairs);
     COLUMN_PUT(ps->extra, row, span, arena_copy(&ps->batch.text, buf_span(out)));
-    ps->totals.extra_rows++;
 }

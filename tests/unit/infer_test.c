@@ -74,8 +74,10 @@ static bool parser_finds_strays(const buf *json, const field *schema, buf *accep
     parser_options options = {.schema = &columns, .memory = 256 * MIB};
     parser *p = parser_new(&options);
     size_t copied = 0;
+    bool has_strays = false;
     for (size_t offset = 0; offset < json->len;) {
         parsed rows = parser_parse(p, &(record_text){json->ptr, json->len, false}, &offset);
+        has_strays |= rows.batch->root.children[schema->child_count].count > 0;
         for (size_t i = 0; accepted && i < rows.reject_count; i++) {
             buf_add(accepted, json->ptr + copied, rows.rejects[i].offset - copied);
             copied = rows.rejects[i].offset + rows.rejects[i].len;
@@ -83,7 +85,6 @@ static bool parser_finds_strays(const buf *json, const field *schema, buf *accep
     }
     if (accepted)
         buf_add(accepted, json->ptr + copied, json->len - copied);
-    bool has_strays = parser_totals_of(p)->extra_rows > 0;
     parser_free(p);
     field_free(&columns);
     return has_strays;
