@@ -35,6 +35,7 @@ struct pair_shape {
     span opening;       /* the text before the first value */
     pair_field *fields; /* in the order of the text, after any SLOT_EMPTY; no other is null */
     size_t field_count; /* 0 for an odd entry: one that is not an object with a text key */
+    size_t own;         /* which field is KEY itself */
 };
 
 typedef struct {

@@ -19,10 +19,10 @@ typedef struct {
 static bool is_named(const json_cursor *c, span name) {
     enum { LONGEST_ESCAPED_NAME = 20 * 6 };
     if (!c->has_escapes || c->key.len > LONGEST_ESCAPED_NAME)
-        return span_equal(c->key, name);
+        return span_equal_fold(c->key, name);
     uint8_t text[LONGEST_ESCAPED_NAME + PADDING];
     uint64_t half_pairs = 0;
-    return span_equal((span){text, json_unescape(c->key, text, &half_pairs)}, name);
+    return span_equal_fold((span){text, json_unescape(c->key, text, &half_pairs)}, name);
 }
 
 static slot_kind slot_of(const json_cursor *c) {
@@ -107,7 +107,7 @@ static void add_unescaped(buf *out, span written) {
 }
 
 static void name_fields(pair_reader *r, span key) {
-    const pair_shape *shape = &r->unlearned;
+    pair_shape *shape = &r->unlearned;
     r->keys.len = 0;
     for (size_t i = 0; i < shape->field_count; i++) {
         span *name = &shape->fields[i].key;
@@ -116,6 +116,8 @@ static void name_fields(pair_reader *r, span key) {
         if (name->ptr) {
             buf_add_byte(&r->keys, '_');
             add_unescaped(&r->keys, *name);
+        } else {
+            shape->own = i;
         }
         name->len = r->keys.len - start;
     }
@@ -160,8 +162,8 @@ static void learn(pair_reader *r, const uint8_t *entry, span key) {
     pair_shape *shape = arena_allocate(&r->shapes, bytes),
                **bucket = &r->buckets[pair_bucket(key.ptr)];
     r->shape_bytes += bytes;
-    *shape =
-        (pair_shape){*bucket, keep_text(r, r->unlearned.opening), (pair_field *)(shape + 1), count};
+    *shape = (pair_shape){*bucket, keep_text(r, r->unlearned.opening), (pair_field *)(shape + 1),
+                          count, r->unlearned.own};
     for (size_t i = 0; i < count; i++) {
         const pair_field *f = &r->unlearned.fields[i];
         shape->fields[i] = (pair_field){.after = keep_text(r, f->after), .slot = f->slot};

@@ -1,6 +1,7 @@
 /* Copies a valid record, with objects in place of its pairs arrays. */
 #include "json/pairs.h"
 #include "base/memory.h"
+#include "base/names.h"
 #include "json/cursor.h"
 #include "json/pair_scan.h"
 
@@ -28,22 +29,43 @@ static void add_pair_value(rewriter *w, const pair_field *f, const pair_value *v
                      f->slot == SLOT_DOUBLE ? pair_double_text(v->text, &w->scratch) : v->text);
 }
 
+/* Where an entry's members are in the output. */
+typedef struct {
+    size_t start, end;
+} extent;
+
+static extent add_members(rewriter *w, const pair_reader *r, const guide *how) {
+    size_t start = w->out->len;
+    for (size_t i = 0; i < r->shape->field_count; i++) {
+        json_add_string(w->out, r->shape->fields[i].key);
+        buf_add_byte(w->out, ':');
+        add_pair_value(w, &r->shape->fields[i], &r->values[i], how);
+        buf_add_byte(w->out, ',');
+    }
+    return (extent){start, w->out->len};
+}
+
 static const uint8_t *rewrite_entries(rewriter *w, const uint8_t *p, const guide *how) {
     pair_reader *r = NEW(pair_reader);
+    name_table keys = {0};
+    extent *latest = NULL; /* beside `keys` */
+    size_t count = 0;
     buf_add_byte(w->out, '{');
-    size_t empty_len = w->out->len;
     json_cursor c = cursor_open(p);
     while (cursor_next(&c)) {
         c.value = pair_read(r, c.value, 0);
-        for (size_t i = 0; i < r->shape->field_count; i++) {
-            if (w->out->len > empty_len)
-                buf_add_byte(w->out, ',');
-            json_add_string(w->out, r->shape->fields[i].key);
-            buf_add_byte(w->out, ':');
-            add_pair_value(w, &r->shape->fields[i], &r->values[i], how);
-        }
+        if (!r->shape->field_count)
+            continue;
+        size_t number = names_add(&keys, r->shape->fields[r->shape->own].key);
+        extent *e = number < count ? &latest[number] : PUSH(latest, count);
+        /* A key's last entry wins whole, over members that it lacks too. */
+        memset(w->out->ptr + e->start, ' ', e->end - e->start);
+        *e = add_members(w, r, how);
     }
+    w->out->len -= count > 0; /* the last comma */
     buf_add_byte(w->out, '}');
+    names_free(&keys);
+    free(latest);
     pair_reader_clear(r);
     free(r);
     return skip_space(c.value) + 1;

@@ -63,10 +63,14 @@ ALWAYS_INLINE bool store_field(parser *ps, plan_node *n, slot_kind from, const p
 /* Takes back the entry that has filled `n`. It goes to _extra, unless it held nothing. */
 static COLD void drop_entry(parser *ps, plan_node *n, size_t slot) {
     for (; n->entry_number; n = n->beside) {
+        n->entry_number = 0;
+        if (n->op >= OP_UNKNOWN)
+            continue;
         if (n->column->present[slot])
             parser_add_misfit(ps, n->entry_start);
+        else /* the key may be another spelling, to which a survey gives a field of its own */
+            ps->met_unknown_null = true;
         column_roll_back(n->column, slot, slot + 1);
-        n->entry_number = 0;
     }
 }
 
@@ -82,7 +86,8 @@ ALWAYS_INLINE void store_entry(parser *ps, plan_node *n, const uint8_t *entry, u
         if (UNLIKELY(!f->target))
             f->target = plan_meet(&ps->plan, n, f->key);
         plan_node *child = f->target;
-        if (LIKELY(child->op < OP_UNKNOWN)) {
+        /* A key with no column still displaces the other fields of its earlier entry. */
+        if (LIKELY(child->op < OP_UNKNOWN) || (i == shape->own && child != n->keys.overflow)) {
             if (UNLIKELY(child->entry_number >= earliest)) {
                 ring = child->entry_number == number ? NULL : ring;
                 drop_entry(ps, child, slot);

@@ -76,7 +76,7 @@ struct survey {
     input_position reached;             /* the end of the latest text */
     bool first_value_decides;           /* for survey_resolve */
     buf key;                            /* unescaped */
-    name_table map_keys[MAX_DEPTH + 1]; /* of the map that is open at each depth */
+    name_table map_keys[MAX_DEPTH + 1]; /* of the map or pairs open at each depth */
 };
 
 /* Counts the records, which a NUL follows. */

@@ -365,6 +365,19 @@ ALWAYS_INLINE bool count_field(walk *w, survey_node *n, const pair_value *v, int
            count(w, n, v->kind, v->start);
 }
 
+/* For an entry whose key has no member. If other fields of it have, the key must not come again
+ * unnoticed. */
+static NOINLINE bool note_unwanted_key(walk *w, survey_node *object, name_table *keys) {
+    const pair_shape *shape = object->pairs->shape;
+    span key = shape->fields[shape->own].key;
+    if (names_find(keys, key) != NAME_MISSING)
+        return note(w, object, HAS_REPEATED_KEY);
+    for (size_t i = 0; i < shape->field_count; i++)
+        if (shape->fields[i].target)
+            names_add(keys, key);
+    return true;
+}
+
 ALWAYS_INLINE bool count_entry(walk *w, survey_node *object, uint64_t serial, int depth) {
     const pair_reader *r = object->pairs;
     for (size_t i = 0; i < r->shape->field_count; i++) {
@@ -383,7 +396,8 @@ ALWAYS_INLINE bool count_entry(walk *w, survey_node *object, uint64_t serial, in
         if (!count_field(w, member, &r->values[i], depth))
             return false;
     }
-    return true;
+    return !r->shape->field_count || LIKELY(r->shape->fields[r->shape->own].target) ||
+           note_unwanted_key(w, object, &w->survey->map_keys[depth - 1]);
 }
 
 /* From the first entry. */
@@ -397,12 +411,13 @@ static const uint8_t *walk_pairs(walk *w, survey_node *object, const uint8_t *p,
     do {
         const uint8_t *entry = p;
         if (UNLIKELY(!(p = pair_read(object->pairs, entry, depth + 1))))
-            return NULL;
+            break;
         bool is_stray =
             !object->pairs->shape->field_count && !is_null(entry) && !node_is_partial(object);
         if (is_stray ? !note(w, object, HAS_ODD_ENTRY) : !count_entry(w, object, serial, depth + 1))
-            return NULL;
+            break;
     } while ((p = step_over_comma(p, ']', &end)));
+    names_clear(&w->survey->map_keys[depth]);
     return end;
 }
 
