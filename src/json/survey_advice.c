@@ -13,8 +13,9 @@ static bool has_member(const survey_node *object, const char *key, json_kind kin
     return false;
 }
 
-/* A step of a jq path, safe between a shell's single quotes. */
-static void add_step(buf *path, span key) {
+/* A step of a path, safe between a shell's single quotes. False if the key needs escapes, which a
+ * path cannot have. */
+static bool add_step(buf *path, span key) {
     bool is_word = key.len && !ascii_is_digit(key.ptr[0]);
     for (size_t i = 0; i < key.len; i++) {
         uint8_t c = ascii_lower(key.ptr[i]);
@@ -23,17 +24,19 @@ static void add_step(buf *path, span key) {
     buf_add_byte(path, '.');
     if (is_word) {
         buf_add_span(path, key);
-        return;
+        return true;
     }
     buf quoted = {0};
     json_add_string(&quoted, key);
     for (size_t i = 0; i < quoted.len; i++) {
         if (quoted.ptr[i] == '\'')
-            buf_add_text(path, "\\u0027");
+            buf_add_text(path, "'\\''");
         else
             buf_add_byte(path, quoted.ptr[i]);
     }
+    bool is_plain = quoted.len == key.len + 2;
     buf_free(&quoted);
+    return is_plain;
 }
 
 typedef struct {
@@ -48,8 +51,8 @@ static void find_longest_array(const survey_node *n, buf *path, long_array *long
     }
     size_t path_len = path->len;
     for (size_t i = 0; i < n->member_count; i++) {
-        add_step(path, n->members[i]->key);
-        find_longest_array(n->members[i], path, longest);
+        if (add_step(path, n->members[i]->key))
+            find_longest_array(n->members[i], path, longest);
         path->len = path_len;
     }
 }

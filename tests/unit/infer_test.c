@@ -354,7 +354,9 @@ static void expect_advice(const char *records, const char *words) {
 static void gives_advice(void) {
     expect_advice("{'event_date':'20240101','event_name':'a','event_params':[]}", "--schema ga4");
     expect_advice("{'event_name':'a'}", NULL);
-    expect_advice("{'a':{'it\\u0027s':[{},{},{},{},{},{},{},{},{},{}]}}", "'.a.\"it\\u0027s\"[]'");
+    expect_advice("{'a':{'it\\u0027s':[{},{},{},{},{},{},{},{},{},{}]}}",
+                  "--unnest '.a.\"it'\\''s\"'");
+    expect_advice("{'a\\nb':[{},{},{},{},{},{},{},{},{},{}]}", NULL);
     expect_advice("{'a':[{},{},{},{},{},{},{},{},{},{}]}{}", NULL);
     expect_advice("{'a':[{},{}]}", NULL);
 }
