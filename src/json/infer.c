@@ -73,8 +73,10 @@ static bool has_misfits(const survey_node *n, const field *f) {
 static bool has_misfits_if_left_out(const survey_node *n) {
     if (!n->how || n->values || n->traits & (HAS_REPEATED_KEY | HAS_FORGOTTEN_KEY | HAS_ODD_ENTRY))
         return node_value_count(n) > 0;
-    bool has = node_value_count(n) > n->counts[JSON_ARRAY] + n->counts[JSON_OBJECT] ||
-               (n->element && has_misfits_if_left_out(n->element));
+    bool is_array = n->reads == READ_ELEMENTS;
+    bool has =
+        node_value_count(n) > n->counts[JSON_ARRAY] + (is_array ? 0 : n->counts[JSON_OBJECT]) ||
+        (n->element && (!is_array || !node_is_partial(n) || has_misfits_if_left_out(n->element)));
     for (size_t i = 0; !has && i < n->member_count; i++)
         has = has_misfits_if_left_out(n->members[i]);
     return has;
