@@ -6,11 +6,12 @@
 #include "format/display.h"
 #include "job/output_format.h"
 #include "job/publish.h"
-#include "query/session.h"
+#include "job/sql.h"
 
 typedef struct {
     format_settings format;
     const char *output;
+    sql_options sql;
     conversion_settings conversion;
 } query_settings;
 
@@ -21,7 +22,18 @@ static bool set_format(void *member, const char *text, error *err) {
            option_text(member, names[index], err);
 }
 
+static bool set_dialect(void *member, const char *text, error *err) {
+    size_t index = 0;
+    bool ok = option_choose(text, dialect_names, DIALECT_COUNT, &index, err);
+    *(sql_dialect *)member = (sql_dialect)index;
+    return ok;
+}
+
 static const option own_options[] = {
+    {"dialect", "DIALECT", "duckdb (default) or athena", set_dialect,
+     .offset = offsetof(query_settings, sql.session.dialect)},
+    {"database", "NAME", "Where tables that name no database are. Default: default", option_text,
+     .offset = offsetof(query_settings, sql.session.database)},
     {"format", "FORMAT", "table (default), csv, excel, jsonl, parquet or orc", set_format,
      offsetof(query_settings, format.format), 'f'},
     {"output", "FILE", "Write the result here. Its extension gives the format", option_text,
@@ -70,15 +82,15 @@ static bool output_open(const query_settings *settings, output *o, error *err) {
                                              &(input_list){0}, err);
 }
 
-static bool output_write(output *o, statement *s, error *err) {
+static bool output_write(output *o, sql_result *s, error *err) {
     if (!o->is_staged && o->format)
-        return display_lines(&s->rows, o->format, o->conversion.options.csv, STDOUT_FILENO, err);
+        return display_lines(s->rows, o->format, o->conversion.options.csv, STDOUT_FILENO, err);
     if (!o->is_staged)
-        return (s->is_plan ? display_paragraphs : display_table)(&s->rows, STDOUT_FILENO, err);
+        return (s->is_plan ? display_paragraphs : display_table)(s->rows, STDOUT_FILENO, err);
     if (o->is_written)
         return fail(err, ERR_USAGE, "a file holds one result, but a second statement gives rows");
     o->is_written = true;
-    return convert_batches(&s->rows, &o->conversion.options, &o->publication.staging, &o->result,
+    return convert_batches(s->rows, &o->conversion.options, &o->publication.staging, &o->result,
                            err);
 }
 
@@ -102,16 +114,16 @@ static void output_close(output *o) {
     destination_free(&o->destination);
 }
 
-static bool run_script(session *sql, script *statements, output *o, error *err) {
+static bool run_script(sql_runner *sql, script *statements, output *o, error *err) {
     result_use use = o->format && !o->format->is_text ? RESULT_FOR_FILE : RESULT_FOR_TEXT;
     for (span text; script_next(statements, &text, err);) {
         if (!text.len)
             return true;
-        statement *s = session_start(sql, text, use, err);
-        bool ok = s && (!s->has_rows || output_write(o, s, err));
+        sql_result *s = sql_start(sql, text, use, err);
+        bool ok = s && (!s->rows || output_write(o, s, err));
         /* Recovering comes first, as a Ctrl-C that still stands would cancel the clearing up. */
         bool goes_on = ok || script_recover(statements);
-        session_finish(sql);
+        sql_finish(sql);
         if (!goes_on)
             return false;
         if (!ok)
@@ -130,8 +142,12 @@ static bool run(invocation *call, error *err) {
     bool ok = output_open(settings, &o, err) &&
               (is_given || !o.is_staged || !isatty(STDIN_FILENO) ||
                fail(err, ERR_USAGE, "give the SQL whose result is to be written"));
-    database_limits limits = {settings->conversion.threads, settings->conversion.memory};
-    session *sql = ok ? session_open(call->lake, limits, err) : NULL;
+    sql_options options = settings->sql;
+    options.session.lake_folder = call->lake;
+    options.session.limits =
+        (database_limits){settings->conversion.threads, settings->conversion.memory};
+    options.may_change = true;
+    sql_runner *sql = ok ? sql_open(&options, err) : NULL;
     ok = sql != NULL;
     if (ok) {
         script statements;
@@ -139,7 +155,7 @@ static bool run(invocation *call, error *err) {
         ok = run_script(sql, &statements, &o, err);
         script_close(&statements);
     }
-    session_close(sql);
+    sql_close(sql);
     ok = ok && output_commit(&o, err);
     output_close(&o);
     return ok;

@@ -14,7 +14,7 @@ enum { TABLES_LISTED = 12 };
 struct session {
     database db;
     scan_set scans;
-    const char *lake_folder;
+    session_options options;
     lake lake;
     seal_tools tools;
     bool has_state; /* a statement may have changed what names mean */
@@ -27,9 +27,10 @@ struct session {
     bool in_transaction;
 };
 
-session *session_open(const char *lake_folder, database_limits limits, error *err) {
+session *session_open(const session_options *options, error *err) {
+    database_limits limits = options->limits;
     session *s = NEW(session);
-    s->lake_folder = lake_folder;
+    s->options = *options;
     s->tools = (seal_tools){&s->lake, &duckdb_table_reader, limits.threads, limits.memory};
     if (database_open(&s->db, limits, err) && scans_register(&s->scans, &s->db, err) &&
         view_add_database(&s->db, DEFAULT_DATABASE, err) &&
@@ -128,7 +129,7 @@ static void read_words(span sql, mentions *m, buf *copy) {
 }
 
 static bool list_tables(session *s, error *err) {
-    if (!s->lake.catalog && !lake_open(&s->lake, s->lake_folder, LAKE_EXISTING, err)) {
+    if (!s->lake.catalog && !lake_open(&s->lake, s->options.lake_folder, LAKE_EXISTING, err)) {
         lake_close(&s->lake);
         s->lake = (lake){0};
         return err->code == ERR_NOT_FOUND;
@@ -210,7 +211,7 @@ static void add_table_hint(const session *s, const char *missing, buf *out) {
     if (near.best)
         buf_printf(out, ": did you mean %s?", near.best);
     else if (!s->lake.catalog)
-        buf_printf(out, ", and no lake at %s: --lake DIR names another", s->lake_folder);
+        buf_printf(out, ", and no lake at %s: --lake DIR names another", s->options.lake_folder);
     else if (!s->table_count)
         buf_add_text(out, ": the lake has none yet");
     for (size_t i = 0; !near.best && i < MIN(s->table_count, (size_t)TABLES_LISTED); i++)
@@ -259,6 +260,16 @@ statement *session_start(session *s, span sql, result_use use, error *err) {
         s->running && !sql_token_is_among(sql_take_token(&sql), readers, COUNT(readers));
     names_free(&m.names);
     return s->running;
+}
+
+void session_account(session *s, scan_totals *scanned, buf *notes) {
+    (void)notes;
+    for (size_t i = 0; i < s->scans.count; i++) {
+        const snapshot_file_list *files = &s->scans.items[i]->files;
+        scanned->files += files->count;
+        for (size_t f = 0; f < files->count; f++)
+            scanned->bytes += files->items[f].bytes;
+    }
 }
 
 void session_finish(session *s) {

@@ -2,16 +2,36 @@
  * tables that it names, and holds it only until it ends. No statement changes the lake. */
 #pragma once
 
+#include "query/dialect.h"
 #include "query/statement.h"
 
 typedef struct session session;
 
-/* `lake_folder` is borrowed, and need not hold a lake. */
-MUST_USE session *session_open(const char *lake_folder, database_limits limits, error *err);
+typedef struct {
+    const char *lake_folder; /* it need not hold a lake */
+    database_limits limits;
+    sql_dialect dialect;
+    const char *database; /* of names that have none; NULL for the default one */
+    /* The SQL came over the network: it reaches the lake's tables, and no other file, address,
+     * secret or setting. Such a session runs one query. */
+    bool is_confined;
+} session_options;
+
+/* Of the tables' files that a statement could not rule out. */
+typedef struct {
+    uint64_t files, bytes;
+} scan_totals;
+
+/* What `options` points to must outlive the session. */
+MUST_USE session *session_open(const session_options *options, error *err);
 void session_close(session *s);
 
 /* Starts one statement, given without its `;`. The result belongs to the session. */
 MUST_USE statement *session_start(session *s, span sql, result_use use, error *err);
+
+/* Adds what the running statement has scanned, and a line for each thing that its user should know.
+ */
+void session_account(session *s, scan_totals *scanned, buf *notes);
 
 /* Ends the statement, whether or not it started. */
 void session_finish(session *s);

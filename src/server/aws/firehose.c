@@ -12,32 +12,32 @@
 enum { MAX_TAGS = 50, DEFAULT_PAGE = 10 };
 
 /* clang-format off */
-#define NAME {"DeliveryStreamName", SHAPE_TEXT, 1, MAX_STREAM_NAME_BYTES, .is_required = true}
-#define TYPE {"DeliveryStreamType", SHAPE_TEXT, .choices = "DirectPut, KinesisStreamAsSource, MSKAsSource, DatabaseAsSource"}
+#define NAME {"DeliveryStreamName", MEMBER_TEXT, 1, MAX_STREAM_NAME_BYTES, .is_required = true}
+#define TYPE {"DeliveryStreamType", MEMBER_TEXT, .choices = "DirectPut, KinesisStreamAsSource, MSKAsSource, DatabaseAsSource"}
 #define OTHER_DESTINATIONS(suffix)                                                                 \
-    {"RedshiftDestination" suffix, SHAPE_REFUSED},                                                 \
-    {"ElasticsearchDestination" suffix, SHAPE_REFUSED},                                            \
-    {"AmazonopensearchserviceDestination" suffix, SHAPE_REFUSED},                                  \
-    {"AmazonOpenSearchServerlessDestination" suffix, SHAPE_REFUSED},                               \
-    {"SplunkDestination" suffix, SHAPE_REFUSED},                                                   \
-    {"HttpEndpointDestination" suffix, SHAPE_REFUSED},                                             \
-    {"SnowflakeDestination" suffix, SHAPE_REFUSED},                                                \
-    {"IcebergDestination" suffix, SHAPE_REFUSED}
+    {"RedshiftDestination" suffix, MEMBER_REFUSED},                                                 \
+    {"ElasticsearchDestination" suffix, MEMBER_REFUSED},                                            \
+    {"AmazonopensearchserviceDestination" suffix, MEMBER_REFUSED},                                  \
+    {"AmazonOpenSearchServerlessDestination" suffix, MEMBER_REFUSED},                               \
+    {"SplunkDestination" suffix, MEMBER_REFUSED},                                                   \
+    {"HttpEndpointDestination" suffix, MEMBER_REFUSED},                                             \
+    {"SnowflakeDestination" suffix, MEMBER_REFUSED},                                                \
+    {"IcebergDestination" suffix, MEMBER_REFUSED}
 /* clang-format on */
 
-static const shape tag_members[] = {
-    {"Key", SHAPE_TEXT, 1, 128, .is_required = true},
-    {"Value", SHAPE_TEXT, 0, 256},
+static const member_rule tag_members[] = {
+    {"Key", MEMBER_TEXT, 1, 128, .is_required = true},
+    {"Value", MEMBER_TEXT, 0, 256},
     {0},
 };
-static const shape tag = {"", SHAPE_OBJECT, .inner = tag_members};
+static const member_rule tag = {"", MEMBER_OBJECT, .inner = tag_members};
 
 static const char *name_of(const aws_call *call) {
     return member_text(call->input, "DeliveryStreamName");
 }
 
-static bool check_input(aws_call *call, const shape *members) {
-    if (!shape_settle(call->input, members, &call->err))
+static bool check_input(aws_call *call, const member_rule *members) {
+    if (!members_settle(call->input, members, &call->err))
         return firehose_refuse(call);
     return !*name_of(call) || stream_name_check(name_of(call), &call->err) ||
            aws_fail(call, "ValidationException", "DeliveryStreamName: %s", call->err.text);
@@ -68,7 +68,7 @@ static size_t limit_of(const aws_call *call, size_t fallback) {
 /* An operation on one stream. `description` is NULL if the stream is not a Firehose one. */
 typedef bool (*stream_action)(aws_call *call, stream_def *s, json_t *description);
 
-static bool with_stream(aws_call *call, const shape *members, stream_action act) {
+static bool with_stream(aws_call *call, const member_rule *members, stream_action act) {
     stream_def s = {0};
     json_t *description = NULL;
     bool ok =
@@ -118,19 +118,19 @@ static bool add_tags(aws_call *call, json_t *tags) {
 }
 
 static bool create_stream(aws_call *call) {
-    static const shape direct_put[] = {{"ThroughputHintInMBs", SHAPE_INTEGER}, {0}};
-    static const shape members[] = {
+    static const member_rule direct_put[] = {{"ThroughputHintInMBs", MEMBER_INTEGER}, {0}};
+    static const member_rule members[] = {
         NAME,
         TYPE,
-        {"KinesisStreamSourceConfiguration", SHAPE_REFUSED},
-        {"MSKSourceConfiguration", SHAPE_REFUSED},
-        {"DatabaseSourceConfiguration", SHAPE_REFUSED},
-        {"DeliveryStreamEncryptionConfigurationInput", SHAPE_REFUSED},
+        {"KinesisStreamSourceConfiguration", MEMBER_REFUSED},
+        {"MSKSourceConfiguration", MEMBER_REFUSED},
+        {"DatabaseSourceConfiguration", MEMBER_REFUSED},
+        {"DeliveryStreamEncryptionConfigurationInput", MEMBER_REFUSED},
         OTHER_DESTINATIONS("Configuration"),
-        {"DirectPutSourceConfiguration", SHAPE_OBJECT, .inner = direct_put},
-        {"S3DestinationConfiguration", SHAPE_OBJECT, .inner = s3_destination_shape},
-        {FIREHOSE_DESTINATION, SHAPE_OBJECT},
-        {"Tags", SHAPE_LIST, 0, MAX_TAGS, .inner = &tag},
+        {"DirectPutSourceConfiguration", MEMBER_OBJECT, .inner = direct_put},
+        {"S3DestinationConfiguration", MEMBER_OBJECT, .inner = s3_destination_shape},
+        {FIREHOSE_DESTINATION, MEMBER_OBJECT},
+        {"Tags", MEMBER_LIST, 0, MAX_TAGS, .inner = &tag},
         {0},
     };
     if (!check_input(call, members))
@@ -179,20 +179,20 @@ static bool describe(aws_call *call, stream_def *s, json_t *description) {
 }
 
 static bool describe_stream(aws_call *call) {
-    static const shape members[] = {
+    static const member_rule members[] = {
         NAME,
-        {"Limit", SHAPE_INTEGER, 1, 10000},
-        {"ExclusiveStartDestinationId", SHAPE_TEXT, 1, 100},
+        {"Limit", MEMBER_INTEGER, 1, 10000},
+        {"ExclusiveStartDestinationId", MEMBER_TEXT, 1, 100},
         {0},
     };
     return with_stream(call, members, describe);
 }
 
 static bool list_streams(aws_call *call) {
-    static const shape members[] = {
+    static const member_rule members[] = {
         TYPE,
-        {"Limit", SHAPE_INTEGER, 1, 10000},
-        {"ExclusiveStartDeliveryStreamName", SHAPE_TEXT, 1, MAX_STREAM_NAME_BYTES},
+        {"Limit", MEMBER_INTEGER, 1, 10000},
+        {"ExclusiveStartDeliveryStreamName", MEMBER_TEXT, 1, MAX_STREAM_NAME_BYTES},
         {0},
     };
     stream_def *streams = NULL;
@@ -255,13 +255,13 @@ static bool update(aws_call *call, stream_def *s, json_t *description) {
 }
 
 static bool update_destination(aws_call *call) {
-    static const shape members[] = {
+    static const member_rule members[] = {
         NAME,
-        {"CurrentDeliveryStreamVersionId", SHAPE_TEXT, 1, 50, .is_required = true},
-        {"DestinationId", SHAPE_TEXT, 1, 100, .is_required = true},
+        {"CurrentDeliveryStreamVersionId", MEMBER_TEXT, 1, 50, .is_required = true},
+        {"DestinationId", MEMBER_TEXT, 1, 100, .is_required = true},
         OTHER_DESTINATIONS("Update"),
-        {"S3DestinationUpdate", SHAPE_OBJECT},
-        {"ExtendedS3DestinationUpdate", SHAPE_OBJECT},
+        {"S3DestinationUpdate", MEMBER_OBJECT},
+        {"ExtendedS3DestinationUpdate", MEMBER_OBJECT},
         {0},
     };
     return with_stream(call, members, update);
@@ -276,18 +276,18 @@ static bool change_tags(aws_call *call, stream_def *s, json_t *description) {
 }
 
 static bool tag_stream(aws_call *call) {
-    static const shape members[] = {
+    static const member_rule members[] = {
         NAME,
-        {"Tags", SHAPE_LIST, 1, MAX_TAGS, .is_required = true, .inner = &tag},
+        {"Tags", MEMBER_LIST, 1, MAX_TAGS, .is_required = true, .inner = &tag},
         {0},
     };
     return with_stream(call, members, change_tags);
 }
 
 static bool untag_stream(aws_call *call) {
-    static const shape members[] = {
+    static const member_rule members[] = {
         NAME,
-        {"TagKeys", SHAPE_LIST, 1, MAX_TAGS, .is_required = true, .inner = &tag_members[0]},
+        {"TagKeys", MEMBER_LIST, 1, MAX_TAGS, .is_required = true, .inner = &tag_members[0]},
         {0},
     };
     return with_stream(call, members, change_tags);
@@ -316,10 +316,10 @@ static bool page_tags(aws_call *call, stream_def *s, json_t *description) {
 }
 
 static bool list_tags(aws_call *call) {
-    static const shape members[] = {
+    static const member_rule members[] = {
         NAME,
-        {"Limit", SHAPE_INTEGER, 1, MAX_TAGS},
-        {"ExclusiveStartTagKey", SHAPE_TEXT, 1, 128},
+        {"Limit", MEMBER_INTEGER, 1, MAX_TAGS},
+        {"ExclusiveStartTagKey", MEMBER_TEXT, 1, 128},
         {0},
     };
     return with_stream(call, members, page_tags);
@@ -332,7 +332,7 @@ static bool discard(aws_call *call, stream_def *s, json_t *description) {
 }
 
 static bool delete_stream(aws_call *call) {
-    static const shape members[] = {NAME, {"AllowForceDelete", SHAPE_BOOLEAN}, {0}};
+    static const member_rule members[] = {NAME, {"AllowForceDelete", MEMBER_BOOLEAN}, {0}};
     return with_stream(call, members, discard);
 }
 

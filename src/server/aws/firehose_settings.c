@@ -118,7 +118,7 @@ void firehose_settings_merge(json_t *destination, json_t *update) {
 json_t *firehose_settings_describe(const json_t *destination) {
     json_t *extended = json_deep_copy(destination), *plain = json_object();
     rename_member(extended, "S3BackupConfiguration", "S3BackupDescription");
-    for (const shape *s = s3_destination_shape; s->name; s++)
+    for (const member_rule *s = s3_destination_shape; s->name; s++)
         if (json_object_get(extended, s->name))
             json_object_set(plain, s->name, json_object_get(extended, s->name));
     return json_pack("{ss so so}", "DestinationId", FIREHOSE_DESTINATION_ID,

@@ -6,8 +6,8 @@
 #include "catalog/databases.h"
 #include "catalog/files.h"
 #include "server/aws/api.h"
-#include "server/aws/glue_table.h"
 #include "stream/seal.h"
+#include "table/glue_table.h"
 #include "table/location.h"
 #include "table/snapshot.h"
 

@@ -11,31 +11,31 @@
 #include "stream/firehose/config_shapes.h"
 
 /* These tables check nothing. They say how members are spelled, and which are not text. */
-static const shape serde[] = {{"Name"}, {"SerializationLibrary"}, {"Parameters"}, {0}};
-static const shape column_members[] = {{"Name"}, {"Type"}, {"Comment"}, {"Parameters"}, {0}};
-static const shape column_shape = {"", SHAPE_OBJECT, .inner = column_members};
-static const shape order[] = {{"Column"}, {"SortOrder", SHAPE_INTEGER}, {0}};
+static const member_rule serde[] = {{"Name"}, {"SerializationLibrary"}, {"Parameters"}, {0}};
+static const member_rule column_members[] = {{"Name"}, {"Type"}, {"Comment"}, {"Parameters"}, {0}};
+static const member_rule column_shape = {"", MEMBER_OBJECT, .inner = column_members};
+static const member_rule order[] = {{"Column"}, {"SortOrder", MEMBER_INTEGER}, {0}};
 
-static const shape storage[] = {
-    {"Columns", SHAPE_LIST, .inner = &column_shape},
+static const member_rule storage[] = {
+    {"Columns", MEMBER_LIST, .inner = &column_shape},
     {"Location"},
     {"InputFormat"},
     {"OutputFormat"},
-    {"SerdeInfo", SHAPE_OBJECT, .inner = serde},
-    {"Compressed", SHAPE_BOOLEAN},
-    {"NumberOfBuckets", SHAPE_INTEGER},
-    {"SortColumns", SHAPE_LIST, .inner = &(const shape){"", SHAPE_OBJECT, .inner = order}},
-    {"StoredAsSubDirectories", SHAPE_BOOLEAN},
+    {"SerdeInfo", MEMBER_OBJECT, .inner = serde},
+    {"Compressed", MEMBER_BOOLEAN},
+    {"NumberOfBuckets", MEMBER_INTEGER},
+    {"SortColumns", MEMBER_LIST, .inner = &(const member_rule){"", MEMBER_OBJECT, .inner = order}},
+    {"StoredAsSubDirectories", MEMBER_BOOLEAN},
     {0},
 };
 
-static const shape table_members[] = {
+static const member_rule table_members[] = {
     {"Name"},
     {"Description"},
     {"Owner"},
-    {"Retention", SHAPE_INTEGER},
-    {"StorageDescriptor", SHAPE_OBJECT, .inner = storage},
-    {"PartitionKeys", SHAPE_LIST, .inner = &column_shape},
+    {"Retention", MEMBER_INTEGER},
+    {"StorageDescriptor", MEMBER_OBJECT, .inner = storage},
+    {"PartitionKeys", MEMBER_LIST, .inner = &column_shape},
     {"ViewOriginalText"},
     {"ViewExpandedText"},
     {"TableType"},
@@ -44,41 +44,41 @@ static const shape table_members[] = {
     {0},
 };
 
-static const shape database_members[] = {
+static const member_rule database_members[] = {
     {"Name"}, {"Description"}, {"LocationUri"}, {"Parameters"}, {0}};
 
-static const shape direct_put[] = {{"ThroughputHintInMBs", SHAPE_INTEGER}, {0}};
+static const member_rule direct_put[] = {{"ThroughputHintInMBs", MEMBER_INTEGER}, {0}};
 
-static const shape stream_members[] = {
-    {"DirectPutSourceConfiguration", SHAPE_OBJECT, .inner = direct_put},
-    {"S3DestinationConfiguration", SHAPE_OBJECT, .inner = s3_destination_shape},
-    {"ExtendedS3DestinationConfiguration", SHAPE_OBJECT, .inner = extended_destination_shape},
+static const member_rule stream_members[] = {
+    {"DirectPutSourceConfiguration", MEMBER_OBJECT, .inner = direct_put},
+    {"S3DestinationConfiguration", MEMBER_OBJECT, .inner = s3_destination_shape},
+    {"ExtendedS3DestinationConfiguration", MEMBER_OBJECT, .inner = extended_destination_shape},
     {0},
 };
 
-static json_t *respell_members(json_t *object, const shape *members, bool keeps_others);
+static json_t *respell_members(json_t *object, const member_rule *members, bool keeps_others);
 
 /* Gives a new reference. What does not fit is left as it is, for the operation to refuse. */
-static json_t *respell(json_t *value, const shape *s) {
+static json_t *respell(json_t *value, const member_rule *s) {
     const char *text = json_string_value(value);
-    if (text && s->kind == SHAPE_BOOLEAN &&
+    if (text && s->kind == MEMBER_BOOLEAN &&
         (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0))
         return json_boolean(strcasecmp(text, "true") == 0);
-    if (text && s->kind == SHAPE_INTEGER) {
+    if (text && s->kind == MEMBER_INTEGER) {
         char *end;
         json_int_t number = strtoll(text, &end, 10);
         if (end > text && !*end)
             return json_integer(number);
     }
-    if (text && s->kind == SHAPE_FRACTION) {
+    if (text && s->kind == MEMBER_FRACTION) {
         char *end;
         double number = strtod(text, &end);
         if (end > text && !*end && isfinite(number))
             return json_real(number);
     }
-    if (json_is_object(value) && s->kind == SHAPE_OBJECT && s->inner)
+    if (json_is_object(value) && s->kind == MEMBER_OBJECT && s->inner)
         return respell_members(value, s->inner, true);
-    if (!json_is_array(value) || s->kind != SHAPE_LIST)
+    if (!json_is_array(value) || s->kind != MEMBER_LIST)
         return json_incref(value);
     json_t *list = json_array();
     for (size_t i = 0; i < json_array_size(value); i++)
@@ -86,11 +86,11 @@ static json_t *respell(json_t *value, const shape *s) {
     return list;
 }
 
-static json_t *respell_members(json_t *object, const shape *members, bool keeps_others) {
+static json_t *respell_members(json_t *object, const member_rule *members, bool keeps_others) {
     json_t *out = json_object(), *value;
     const char *name;
     json_object_foreach(object, name, value) {
-        const shape *s = members;
+        const member_rule *s = members;
         while (s->name && strcasecmp(s->name, name) != 0)
             s++;
         if (s->name && !json_is_null(value))

@@ -1,9 +1,9 @@
 #include "server/aws/import_run.h"
 
+#include "base/members.h"
 #include "base/memory.h"
 #include "server/aws/firehose_settings.h"
 #include "server/state.h"
-#include "stream/firehose/shape.h"
 
 typedef struct {
     aws_call call; /* the last one made */

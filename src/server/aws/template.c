@@ -2,10 +2,10 @@
 
 #include <strings.h>
 
+#include "base/members.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "server/aws/api.h"
-#include "stream/firehose/shape.h"
 
 /* Values can refer to each other in a circle, or each twice to the next. */
 enum { MAX_NESTING = 100, MAX_WORK = 64 << 20, WORK_PER_VALUE = 64, MAX_MADE_NAME_BYTES = 63 };

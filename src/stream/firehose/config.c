@@ -10,11 +10,11 @@
 #define BUCKET_ARN "arn:aws:s3:::"
 #define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 
-static const shape description_shape[] = {
-    {"Format", SHAPE_INTEGER, 1, 1, .fallback = "1"},
-    {FIREHOSE_DESTINATION, SHAPE_OBJECT, .is_required = true, .inner = extended_destination_shape},
-    {"Tags", SHAPE_MAP, .inner = &(const shape){"", SHAPE_TEXT}, .fallback = "{}"},
-    {"Updated", SHAPE_INTEGER},
+static const member_rule description_shape[] = {
+    {"Format", MEMBER_INTEGER, 1, 1, .fallback = "1"},
+    {FIREHOSE_DESTINATION, MEMBER_OBJECT, .is_required = true, .inner = extended_destination_shape},
+    {"Tags", MEMBER_MAP, .inner = &(const member_rule){"", MEMBER_TEXT}, .fallback = "{}"},
+    {"Updated", MEMBER_INTEGER},
     {0},
 };
 
@@ -304,7 +304,7 @@ static bool read_settings(json_t *from, firehose_config *c, error *err) {
 bool firehose_config_read(json_t *description, firehose_config *out, error *err) {
     const firehose_destination none = {"", "", "", "", "UTC"};
     *out = (firehose_config){json_incref(description), .backup = none, .role = ""};
-    bool ok = shape_settle(description, description_shape, err) &&
+    bool ok = members_settle(description, description_shape, err) &&
               read_settings(json_object_get(description, FIREHOSE_DESTINATION), out, err);
     if (!ok)
         firehose_config_free(out);

@@ -1,15 +1,15 @@
-#include "server/aws/glue_table.h"
+#include "table/glue_table.h"
 
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/members.h"
 #include "base/memory.h"
 #include "schema/naming.h"
 #include "schema/text.h"
-#include "server/aws/glue_storage.h"
 #include "store/buckets.h"
 #include "store/store.h"
-#include "stream/firehose/shape.h"
+#include "table/glue_storage.h"
 #include "table/projection.h"
 
 enum { MAX_FIELDS = 10000, MAX_KEYS = 100 };

@@ -1,4 +1,4 @@
-#include "server/aws/glue_storage.h"
+#include "table/glue_storage.h"
 
 #define HIVE "org.apache.hadoop.hive."
 #define TEXT_INPUT "org.apache.hadoop.mapred.TextInputFormat"

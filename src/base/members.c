@@ -1,20 +1,21 @@
-#include "stream/firehose/shape.h"
+#include "base/members.h"
 
 #include <inttypes.h>
 
 #include "base/memory.h"
 #include "base/suggest.h"
 
-static bool settle_value(json_t *value, const shape *s, const char *path, error *err);
+static bool settle_value(json_t *value, const member_rule *s, const char *path, error *err);
 
-static bool check_range(int64_t n, const shape *s, const char *path, const char *unit, error *err) {
+static bool check_range(int64_t n, const member_rule *s, const char *path, const char *unit,
+                        error *err) {
     if (n < s->min)
         return fail(err, ERR_INPUT, "%s must be at least %" PRId64 "%s", path, s->min, unit);
     return !s->max || n <= s->max ||
            fail(err, ERR_INPUT, "%s must be at most %" PRId64 "%s", path, s->max, unit);
 }
 
-static bool check_text(const char *text, const shape *s, const char *path, error *err) {
+static bool check_text(const char *text, const member_rule *s, const char *path, error *err) {
     for (const char *choice = s->choices; choice && *choice; choice += strspn(choice, ", ")) {
         size_t len = strcspn(choice, ",");
         if (span_equal((span){(const uint8_t *)choice, len}, span_of(text)))
@@ -29,7 +30,7 @@ static bool check_text(const char *text, const shape *s, const char *path, error
     return check_range(characters, s, path, " characters long", err);
 }
 
-static bool settle_member(json_t *value, const shape *s, const char *parent, const char *name,
+static bool settle_member(json_t *value, const member_rule *s, const char *parent, const char *name,
                           error *err) {
     char *path = text_format("%s%s%s", parent, *parent ? "." : "", name);
     bool ok = value ? settle_value(value, s, path, err)
@@ -38,9 +39,10 @@ static bool settle_member(json_t *value, const shape *s, const char *parent, con
     return ok;
 }
 
-static bool check_known(const char *name, const shape *members, const char *path, error *err) {
+static bool check_known(const char *name, const member_rule *members, const char *path,
+                        error *err) {
     suggestion close = {name};
-    for (const shape *s = members; s->name; s++) {
+    for (const member_rule *s = members; s->name; s++) {
         if (strcmp(s->name, name) == 0)
             return true;
         suggest_offer(&close, s->name);
@@ -50,7 +52,8 @@ static bool check_known(const char *name, const shape *members, const char *path
                 close.best ? close.best : "", close.best ? "?" : "");
 }
 
-static bool settle_object(json_t *object, const shape *members, const char *path, error *err) {
+static bool settle_object(json_t *object, const member_rule *members, const char *path,
+                          error *err) {
     const char *name;
     json_t *value;
     void *next;
@@ -60,7 +63,7 @@ static bool settle_object(json_t *object, const shape *members, const char *path
         else if (!check_known(name, members, path, err))
             return false;
     }
-    for (const shape *s = members; s->name; s++) {
+    for (const member_rule *s = members; s->name; s++) {
         if (s->fallback && !json_object_get(object, s->name))
             json_object_set_new(object, s->name, json_loads(s->fallback, JSON_DECODE_ANY, NULL));
         if (!settle_member(json_object_get(object, s->name), s, path, s->name, err))
@@ -69,7 +72,7 @@ static bool settle_object(json_t *object, const shape *members, const char *path
     return true;
 }
 
-static bool settle_list(json_t *list, const shape *s, const char *path, error *err) {
+static bool settle_list(json_t *list, const member_rule *s, const char *path, error *err) {
     bool ok = check_range((int64_t)json_array_size(list), s, path, " items long", err);
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
         char *item = text_format("%s[%zu]", path, i);
@@ -79,7 +82,7 @@ static bool settle_list(json_t *list, const shape *s, const char *path, error *e
     return ok;
 }
 
-static bool settle_map(json_t *map, const shape *s, const char *path, error *err) {
+static bool settle_map(json_t *map, const member_rule *s, const char *path, error *err) {
     const char *name;
     json_t *value;
     json_object_foreach(map, name, value) {
@@ -89,48 +92,48 @@ static bool settle_map(json_t *map, const shape *s, const char *path, error *err
     return true;
 }
 
-static bool settle_value(json_t *value, const shape *s, const char *path, error *err) {
+static bool settle_value(json_t *value, const member_rule *s, const char *path, error *err) {
     const char *wanted = "an object";
     switch (s->kind) {
-    case SHAPE_TEXT:
+    case MEMBER_TEXT:
         if (json_is_string(value))
             return check_text(json_string_value(value), s, path, err);
         wanted = "a string";
         break;
-    case SHAPE_INTEGER:
+    case MEMBER_INTEGER:
         if (json_is_integer(value))
             return check_range(json_integer_value(value), s, path, "", err);
         wanted = "an integer";
         break;
-    case SHAPE_FRACTION:
+    case MEMBER_FRACTION:
         if (json_is_number(value) && json_number_value(value) >= 0 && json_number_value(value) <= 1)
             return true;
         wanted = "a number from 0 to 1";
         break;
-    case SHAPE_BOOLEAN:
+    case MEMBER_BOOLEAN:
         if (json_is_boolean(value))
             return true;
         wanted = "true or false";
         break;
-    case SHAPE_LIST:
+    case MEMBER_LIST:
         if (json_is_array(value))
             return settle_list(value, s, path, err);
         wanted = "a list";
         break;
-    case SHAPE_OBJECT:
+    case MEMBER_OBJECT:
         if (json_is_object(value))
             return !s->inner || settle_object(value, s->inner, path, err);
         break;
-    case SHAPE_MAP:
+    case MEMBER_MAP:
         if (json_is_object(value))
             return settle_map(value, s, path, err);
         break;
-    case SHAPE_REFUSED:
+    case MEMBER_REFUSED:
         return fail(err, ERR_USAGE, "%s is not supported by weir", path);
     }
     return fail(err, ERR_INPUT, "%s must be %s", path, wanted);
 }
 
-bool shape_settle(json_t *object, const shape *members, error *err) {
+bool members_settle(json_t *object, const member_rule *members, error *err) {
     return settle_object(object, members, "", err);
 }

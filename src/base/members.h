@@ -1,4 +1,4 @@
-/* shape.h: checks JSON against a table of the members that an AWS request may have. */
+/* members.h: checks JSON against a table of the members that an AWS request may have. */
 #pragma once
 
 #include <jansson.h>
@@ -6,23 +6,23 @@
 #include "base/error.h"
 
 typedef enum {
-    SHAPE_TEXT,
-    SHAPE_INTEGER,
-    SHAPE_FRACTION, /* a number from 0 to 1 */
-    SHAPE_BOOLEAN,
-    SHAPE_OBJECT,
-    SHAPE_LIST,
-    SHAPE_MAP,
-    SHAPE_REFUSED, /* AWS has it, and weir would not honour it */
-} shape_kind;
+    MEMBER_TEXT,
+    MEMBER_INTEGER,
+    MEMBER_FRACTION, /* a number from 0 to 1 */
+    MEMBER_BOOLEAN,
+    MEMBER_OBJECT,
+    MEMBER_LIST,
+    MEMBER_MAP,
+    MEMBER_REFUSED, /* AWS has it, and weir would not honour it */
+} member_kind;
 
-typedef struct shape shape;
-struct shape {
+typedef struct member_rule member_rule;
+struct member_rule {
     const char *name; /* NULL ends a table */
-    shape_kind kind;
+    member_kind kind;
     int64_t min, max; /* of a number, or a count of characters or items; a `max` of 0 is none */
     bool is_required;
-    const shape
+    const member_rule
         *inner; /* an object's table, or NULL for any; the shape of a list's or map's items */
     const char *choices;  /* of text, as in "A, B"; or NULL */
     const char *fallback; /* JSON for a member that was left out; or NULL */
@@ -30,7 +30,7 @@ struct shape {
 
 /* Removes members that are null, and adds the fallbacks. A member of the wrong form is ERR_INPUT;
  * one that is unknown or refused is ERR_USAGE. Both are named by their path. */
-MUST_USE bool shape_settle(json_t *object, const shape *members, error *err);
+MUST_USE bool members_settle(json_t *object, const member_rule *members, error *err);
 
 /* The member's text; "" if there is none. */
 static inline const char *member_text(const json_t *object, const char *name) {

@@ -1,0 +1,19 @@
+/* ddl.h: the statements that define, list or fill tables. docs/ddl.md has their grammar. */
+#pragma once
+
+#include "job/sql.h"
+
+/* Whether ddl_run is the one to run it. It goes by the first words. */
+bool ddl_takes(span sql, sql_dialect dialect);
+
+/* Starts the query of CREATE TABLE AS, CREATE VIEW or INSERT, wherever queries run. The rows belong
+ * to the caller of ddl_run, and last until `finish`. */
+typedef struct {
+    batch_source *(*start)(void *context, span sql, error *err);
+    void (*finish)(void *context);
+    void *context;
+} query_starter;
+
+/* All or nothing. It fills `out`, which is zeroed, but for `scanned`. */
+MUST_USE bool ddl_run(const sql_options *options, const query_starter *queries, span sql,
+                      sql_result *out, error *err);
