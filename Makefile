@@ -7,7 +7,7 @@ ARGS =
 export PATH := $(CURDIR)/.env/build/bin:$(PATH)
 export CC := gcc
 PYTHON := .env/test/bin/python
-ENVIRONMENTS := $(addprefix env-,build test aws arm fuzz bench)
+ENVIRONMENTS := $(addprefix env-,build test aws tofu engines arm fuzz bench)
 THREADED_TESTS = $(wildcard $(patsubst %,tests/test_%*.py,server stream firehose partitions records))
 CDK := .env/aws/cdk
 

@@ -12,6 +12,9 @@ dependencies:
   - pytest-xdist=3.8
   - hypothesis=6.170
   - boto3=1.43
+  - pyathena=3.30
+  - pandas=3.0
+  - sqlalchemy=2.1
   - minio-server=2025.01
   - postgresql=18
   - ruff=0.16
