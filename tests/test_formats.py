@@ -65,11 +65,11 @@ def test_columns_that_flatten_to_one_name_all_survive(weir):
     ]
 
 
-def test_a_flattened_name_gives_way_to_a_folder(weir):
+def test_a_flat_column_that_names_folders_is_not_repeated(weir):
     records = json_lines(*({"geo": {"city": "ab"[n % 2], "n": n}} for n in range(4)))
     convert(weir, records, "o/", "--format", "csv", "--partition-by", "geo.city")
     (part,) = (weir.folder / "o" / "geo_city=b").iterdir()
-    assert cells(part.read_bytes()) == [["geo_city_2", "geo_n"], ["b", "1"], ["b", "3"]]
+    assert cells(part.read_bytes()) == [["geo_n"], ["1"], ["3"]]
 
 
 @pytest.mark.parametrize("schema", [[], ["--schema", "n int, s struct<a:int>"]])
