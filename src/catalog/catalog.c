@@ -41,6 +41,7 @@ static const char layout[] =
     "  staged_name TEXT NOT NULL, row_count BIGINT NOT NULL, byte_count BIGINT NOT NULL,"
     "  schema_version BIGINT NOT NULL, added BIGINT NOT NULL, retired BIGINT);"
     "CREATE INDEX files_by_partition ON files (table_id, partition_path, id);"
+    "CREATE INDEX files_by_key ON files (table_id, file_key);"
     "CREATE INDEX files_added ON files (table_id, added);"
     "CREATE INDEX files_retired ON files (table_id, retired) WHERE retired IS NOT NULL;"
     "CREATE TABLE outbox ("

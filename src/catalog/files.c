@@ -64,6 +64,20 @@ bool catalog_files_retired(catalog *c, int64_t table_id, int64_t version, file_r
     return read_files(sql_query(c, sql, WITH(NUMBER(table_id), NUMBER(version))), out, err);
 }
 
+bool catalog_files_leaving(catalog *c, int64_t table_id, file_rows *out, error *err) {
+    const char *sql =
+        "SELECT " FILE_COLUMNS ", FALSE FROM files WHERE table_id = $1 AND retired > 0";
+    return read_files(sql_query(c, sql, WITH(NUMBER(table_id))), out, err);
+}
+
+bool catalog_has_file(catalog *c, int64_t table_id, const char *key, bool *out, error *err) {
+    int64_t found;
+    bool ok = sql_get_number(c, "SELECT 1 FROM files WHERE table_id = $1 AND file_key = $2 LIMIT 1",
+                             WITH(NUMBER(table_id), TEXT(key)), &found, err);
+    *out = found;
+    return ok;
+}
+
 bool catalog_has_files_after(catalog *c, int64_t table_id, int64_t version, bool *out, error *err) {
     int64_t found;
     bool ok = sql_get_number(c, "SELECT 1 FROM files WHERE table_id = $1 AND added > $2 LIMIT 1",

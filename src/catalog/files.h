@@ -36,6 +36,11 @@ MUST_USE bool catalog_files_added(catalog *c, int64_t table_id, int64_t version,
                                   error *err);
 MUST_USE bool catalog_files_retired(catalog *c, int64_t table_id, int64_t version, file_rows *out,
                                     error *err);
+/* Those retired at any version, and not yet forgotten. */
+MUST_USE bool catalog_files_leaving(catalog *c, int64_t table_id, file_rows *out, error *err);
+/* At any version. */
+MUST_USE bool catalog_has_file(catalog *c, int64_t table_id, const char *key, bool *out,
+                               error *err);
 MUST_USE bool catalog_has_files_after(catalog *c, int64_t table_id, int64_t version, bool *out,
                                       error *err);
 

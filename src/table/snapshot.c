@@ -36,6 +36,32 @@ static bool read_partitions(snapshot *s, error *err) {
     return ok;
 }
 
+static size_t find_or_add(snapshot *s, span folders) {
+    for (size_t i = s->partition_paths.count; i < s->partition_count; i++)
+        names_add(&s->partition_paths, span_of(s->partitions[i].path));
+    size_t number = names_add(&s->partition_paths, folders);
+    if (number == s->partition_count) {
+        const char *path = arena_text(&s->memory, folders);
+        buf scratch = {0};
+        const char **values = read_values(s, path, &scratch);
+        *PUSH(s->partitions, s->partition_count) = (snapshot_partition){path, values};
+        buf_free(&scratch);
+    }
+    return number;
+}
+
+size_t snapshot_add_partition(snapshot *s, const char *const *values, const char *location) {
+    const field *keys = &s->table.partition_keys;
+    buf path = {0};
+    for (size_t i = 0; i < keys->child_count; i++)
+        hive_add_folder(&path, keys->children[i].name, values[i] ? span_of(values[i]) : (span){0});
+    size_t number = find_or_add(s, span_of(buf_text(&path)));
+    buf_free(&path);
+    s->partitions[number].location = arena_text(&s->memory, span_of(location));
+    s->partitions[number].is_projected = true;
+    return number;
+}
+
 bool snapshot_open(snapshot *s, lake *l, const table_name *name, error *err) {
     return snapshot_open_with(s, l, name, NULL, NULL, err);
 }
@@ -56,22 +82,15 @@ bool snapshot_open_with(snapshot *s, lake *l, const table_name *name,
         return false;
     }
     s->location = lake_location(l, &s->table);
+    if (s->table.glue && !s->table.partition_keys.child_count)
+        snapshot_add_partition(s, (const char *[]){NULL}, s->location);
     return true;
 }
 
 void snapshot_add_file(snapshot *s, const staged_file *f) {
-    for (size_t i = s->partition_paths.count; i < s->partition_count; i++)
-        names_add(&s->partition_paths, span_of(s->partitions[i].path));
-    span folders =
-        f->partition ? span_of(f->partition) : (span){(const uint8_t *)f->key, f->partition_len};
-    size_t number = names_add(&s->partition_paths, folders);
-    if (number == s->partition_count) {
-        const char *path = arena_text(&s->memory, folders);
-        buf scratch = {0};
-        const char **values = read_values(s, path, &scratch);
-        *PUSH(s->partitions, s->partition_count) = (snapshot_partition){path, values};
-        buf_free(&scratch);
-    }
+    size_t number =
+        find_or_add(s, f->partition ? span_of(f->partition)
+                                    : (span){(const uint8_t *)f->key, f->partition_len});
     snapshot_file_list *added = &s->partitions[number].added;
     *PUSH(added->items, added->count) = (snapshot_file){
         .path = arena_text(&s->memory, span_of(f->path)),
@@ -123,8 +142,11 @@ void snapshot_close(snapshot *s) {
         table_deliver_if_possible(s->lake, &s->table);
     table_def_free(&s->table);
     free(s->location);
-    for (size_t i = 0; i < s->partition_count; i++)
+    for (size_t i = 0; i < s->partition_count; i++) {
         free(s->partitions[i].added.items);
+        inputs_free(&s->partitions[i].found);
+    }
+    names_free(&s->listed_paths);
     free(s->partitions);
     names_free(&s->partition_paths);
     arena_free(&s->memory);

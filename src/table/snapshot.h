@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "convert/convert.h"
+#include "store/input.h"
 #include "table/lake.h"
 
 /* A file in the table's format. It has no partition columns. Its columns have the types of the
@@ -21,6 +22,9 @@ typedef struct {
     size_t partition; /* an index into the snapshot's partitions */
     uint64_t rows, bytes;
     int64_t id, schema_version;
+    /* Of a file that snapshot_list found, which anyone may have written; else NULL. Its key is
+     * NULL, its rows are not known, and no lease keeps it as it is. */
+    const input *listed;
 } snapshot_file;
 
 /* The caller frees `items`; the strings belong to the snapshot. */
@@ -34,7 +38,10 @@ typedef struct {
     /* One for each of the table's partition_keys: unescaped text that casts to the key's type, or
      * NULL for NULL. */
     const char **values;
-    snapshot_file_list added; /* by snapshot_add_file */
+    const char *location;     /* of an external table's partition: its folder; or NULL */
+    snapshot_file_list added; /* by snapshot_add_file and snapshot_list */
+    bool is_projected, is_listed;
+    input_list found; /* all that its folder held */
 } snapshot_partition;
 
 typedef struct {
@@ -46,7 +53,8 @@ typedef struct {
     lake *lake;
     file lease;
     arena memory;
-    name_table partition_paths; /* filled only once a file is added */
+    name_table partition_paths; /* filled only once something is added */
+    name_table listed_paths;
 } snapshot;
 
 /* Reads the definition and the partitions, but no files. ERR_NOT_FOUND if there is no such table.
@@ -60,6 +68,17 @@ MUST_USE bool snapshot_open_with(snapshot *s, lake *l, const table_name *name,
 
 /* Makes a file that is not committed part of this snapshot alone. Its id is 0. */
 void snapshot_add_file(snapshot *s, const staged_file *f);
+
+/* Adds a projected partition, whose files lie in the folder `location`, and gives its index. If
+ * the snapshot has one with these values, that gets the location. The values are as in
+ * snapshot_partition, and as key_text_settle leaves them. Everything is copied. */
+size_t snapshot_add_partition(snapshot *s, const char *const *values, const char *location);
+
+/* Lists the folders of an external table's partitions, after which snapshot_files gives their
+ * files too, but for those that weir has committed. `chosen` has an entry for each partition, or is
+ * NULL for all. Under projection only projected partitions have folders. No folder is listed
+ * twice, and for one of weir's own tables it does nothing. */
+MUST_USE bool snapshot_list(snapshot *s, const bool *chosen, error *err);
 
 /* Appends the files of one partition, oldest first, in a few microseconds. */
 MUST_USE bool snapshot_files(snapshot *s, size_t partition, snapshot_file_list *out, error *err);
