@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-typedef struct {
+typedef struct input {
     char *path;    /* as the user would write it; "-" is standard input */
     bool is_pipe;  /* it can be read only once, and has no size */
     uint64_t size; /* when it was listed: what is appended later is not read */

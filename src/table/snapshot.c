@@ -4,6 +4,7 @@
 #include "catalog/files.h"
 #include "convert/hive_path.h"
 #include "store/buckets.h"
+#include "store/input.h"
 #include "table/deliver.h"
 #include "table/locks.h"
 #include "table/outbox.h"
@@ -144,7 +145,7 @@ void snapshot_close(snapshot *s) {
     free(s->location);
     for (size_t i = 0; i < s->partition_count; i++) {
         free(s->partitions[i].added.items);
-        inputs_free(&s->partitions[i].found);
+        inputs_free(&(input_list){s->partitions[i].found, s->partitions[i].found_count});
     }
     names_free(&s->listed_paths);
     free(s->partitions);

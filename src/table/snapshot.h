@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "convert/convert.h"
-#include "store/input.h"
 #include "table/lake.h"
 
 /* A file in the table's format. It has no partition columns. Its columns have the types of the
@@ -24,7 +23,7 @@ typedef struct {
     int64_t id, schema_version;
     /* Of a file that snapshot_list found, which anyone may have written; else NULL. Its key is
      * NULL, its rows are not known, and no lease keeps it as it is. */
-    const input *listed;
+    const struct input *listed;
 } snapshot_file;
 
 /* The caller frees `items`; the strings belong to the snapshot. */
@@ -41,7 +40,8 @@ typedef struct {
     const char *location;     /* of an external table's partition: its folder; or NULL */
     snapshot_file_list added; /* by snapshot_add_file and snapshot_list */
     bool is_projected, is_listed;
-    input_list found; /* all that its folder held */
+    struct input *found; /* all that its folder held */
+    size_t found_count;
 } snapshot_partition;
 
 typedef struct {

@@ -31,8 +31,8 @@ static bool find_committed(const snapshot *s, const name_table *leaving, const c
 
 static bool add_found(snapshot *s, size_t number, const name_table *leaving, error *err) {
     snapshot_partition *p = &s->partitions[number];
-    for (size_t i = 0; i < p->found.count; i++) {
-        const input *found = &p->found.items[i];
+    for (size_t i = 0; i < p->found_count; i++) {
+        const input *found = &p->found[i];
         bool is_committed;
         if (!find_committed(s, leaving, found->path, &is_committed, err))
             return false;
@@ -83,7 +83,8 @@ bool snapshot_list(snapshot *s, const bool *chosen, error *err) {
     for (size_t i = 0; i < count; i++) {
         snapshot_partition *p = &s->partitions[numbers[i]];
         if (ok) {
-            p->found = folders[i].files;
+            p->found = folders[i].files.items;
+            p->found_count = folders[i].files.count;
             p->is_listed = true;
             ok = add_found(s, numbers[i], &leaving, err);
         } else {
