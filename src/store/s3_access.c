@@ -2,14 +2,13 @@
 
 #include <errno.h>
 #include <semaphore.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/threads.h"
 #include "base/units.h"
 #include "store/aws_api.h"
 #include "store/buckets.h"
+#include "store/http_client.h"
 
 enum {
     PART_BYTES = 8 << 20,
@@ -58,16 +57,6 @@ static char *setting(const char *first, const char *second, const struct aws_pro
     return text && text->len ? text_from_span((span){text->bytes, text->len}) : NULL;
 }
 
-static char *find_ca_file(void) {
-    static const char *const system_files[] = {"/etc/ssl/certs/ca-certificates.crt",
-                                               "/etc/pki/tls/certs/ca-bundle.crt",
-                                               "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
-    for (size_t i = 0; i < COUNT(system_files); i++)
-        if (access(system_files[i], R_OK) == 0)
-            return text_copy(system_files[i]);
-    return path_of_shipped("cacert.pem");
-}
-
 static bool read_settings(error *err) {
     struct aws_string *path = aws.get_config_file_path(aws.allocator, NULL);
     struct aws_string *name = aws.get_profile_name(aws.allocator, NULL);
@@ -79,7 +68,7 @@ static bool read_settings(error *err) {
     runtime.endpoint = setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", profile, "endpoint_url");
     runtime.ca_file = setting("AWS_CA_BUNDLE", "SSL_CERT_FILE", profile, "ca_bundle");
     if (!runtime.ca_file)
-        runtime.ca_file = find_ca_file();
+        runtime.ca_file = trusted_certificates_file();
     aws.profile_collection_release(profiles);
     aws.string_destroy(name);
     aws.string_destroy(path);

@@ -1,0 +1,225 @@
+#include "store/http_client.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <dlfcn.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/threads.h"
+
+enum { CONNECT_SECONDS = 10, POLL_MS = 100, RECEIVE_BYTES = 256 << 10 };
+#define MAX_HELD_BYTES (256 * MIB)
+
+#define CURL_FUNCTIONS(X)                                                                          \
+    X(global_init)                                                                                 \
+    X(easy_init)                                                                                   \
+    X(easy_setopt)                                                                                 \
+    X(easy_getinfo)                                                                                \
+    X(easy_strerror)                                                                               \
+    X(easy_cleanup)                                                                                \
+    X(multi_init)                                                                                  \
+    X(multi_add_handle)                                                                            \
+    X(multi_perform)                                                                               \
+    X(multi_poll)                                                                                  \
+    X(multi_info_read)                                                                             \
+    X(multi_remove_handle)                                                                         \
+    X(multi_cleanup)                                                                               \
+    X(slist_append)                                                                                \
+    X(slist_free_all)                                                                              \
+    X(url)                                                                                         \
+    X(url_set)                                                                                     \
+    X(url_get)                                                                                     \
+    X(url_cleanup)                                                                                 \
+    X(free)
+
+static struct {
+#define CURL_MEMBER(name) __typeof__(curl_##name) *(name);
+    CURL_FUNCTIONS(CURL_MEMBER)
+#undef CURL_MEMBER
+} curl;
+
+static error load_error;
+
+static void load(void) {
+    static const struct {
+        const char *name;
+        void *member;
+    } symbols[] = {
+#define CURL_SYMBOL(name) {"curl_" #name, (void *)&curl.name},
+        CURL_FUNCTIONS(CURL_SYMBOL)
+#undef CURL_SYMBOL
+    };
+    /* The executable's rpath says where the library is. */
+    void *library = dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
+    for (size_t i = 0; i < COUNT(symbols); i++) {
+        void *address = library ? dlsym(library, symbols[i].name) : NULL;
+        if (!address) {
+            fail(&load_error, ERR_IO, "cannot load the HTTP client: %s", dlerror());
+            return;
+        }
+        memcpy(symbols[i].member, (const void *)&address, sizeof address);
+    }
+    if (curl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        fail(&load_error, ERR_IO, "cannot start the HTTP client");
+}
+
+char *trusted_certificates_file(void) {
+    static const char *const system_files[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                               "/etc/pki/tls/certs/ca-bundle.crt",
+                                               "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    const char *chosen = getenv("SSL_CERT_FILE");
+    if (chosen && *chosen)
+        return text_copy(chosen);
+    for (size_t i = 0; i < COUNT(system_files); i++)
+        if (access(system_files[i], R_OK) == 0)
+            return text_copy(system_files[i]);
+    return path_of_shipped("cacert.pem");
+}
+
+void url_add_escaped(buf *out, const char *text) {
+    for (const uint8_t *c = (const uint8_t *)text; *c; c++)
+        buf_printf(out, isalnum(*c) || strchr("-._~", *c) ? "%c" : "%%%02X", *c);
+}
+
+typedef struct {
+    const http_call *call;
+    http_response *out;
+    error *err;
+    bool has_failed; /* `err` says why */
+    CURL *easy;
+    CURLU *url;
+    char *host;
+    struct curl_slist *headers;
+    char reason[CURL_ERROR_SIZE];
+} transfer;
+
+/* Each is kept with a NUL in place of its line end. */
+static size_t take_header(char *line, size_t size, size_t len, void *context) {
+    transfer *t = context;
+    size_t kept = len;
+    while (kept && isspace((uint8_t)line[kept - 1]))
+        kept--;
+    buf_add(&t->out->headers, line, kept);
+    buf_add_byte(&t->out->headers, 0);
+    long status = 0;
+    curl.easy_getinfo(t->easy, CURLINFO_RESPONSE_CODE, &status);
+    t->out->status = (unsigned)status;
+    return size * len;
+}
+
+static size_t take_body(char *bytes, size_t size, size_t len, void *context) {
+    transfer *t = context;
+    span piece = {(const uint8_t *)bytes, size * len};
+    if (t->call->sink && t->out->status / 100 == 2)
+        t->has_failed = !t->call->sink(t->call->context, piece, t->err);
+    else if (t->out->body.len + piece.len > MAX_HELD_BYTES)
+        t->has_failed = !fail(t->err, ERR_IO, "the reply from %s is too large", t->host);
+    else
+        buf_add_span(&t->out->body, piece);
+    return t->has_failed ? CURL_WRITEFUNC_ERROR : piece.len;
+}
+
+static bool is_loopback(const char *host) {
+    uint8_t address[4];
+    return !strcasecmp(host, "localhost") || !strcmp(host, "[::1]") ||
+           (inet_pton(AF_INET, host, address) == 1 && (address[0] == 127 || !load32(address)));
+}
+
+static bool set_up(transfer *t) {
+    const http_call *call = t->call;
+    /* The text is not repeated, since it may hold a password. */
+    if (curl.url_set(t->url, CURLUPART_URL, call->url, 0) ||
+        curl.url_get(t->url, CURLUPART_HOST, &t->host, 0))
+        return fail(t->err, ERR_USAGE, "the address is not a valid URL");
+    for (const char *const *header = call->headers; header && *header; header++) {
+        if (strpbrk(*header, "\r\n"))
+            return fail(t->err, ERR_USAGE, "the header %.*s cannot hold a line end",
+                        (int)strcspn(*header, ":"), *header);
+        t->headers = allocated(curl.slist_append(t->headers, *header));
+    }
+    char *certificates = trusted_certificates_file();
+    curl.easy_setopt(t->easy, CURLOPT_CAINFO, certificates);
+    free(certificates);
+    curl.easy_setopt(t->easy, CURLOPT_CAPATH, NULL);
+    curl.easy_setopt(t->easy, CURLOPT_CURLU, t->url);
+    curl.easy_setopt(t->easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl.easy_setopt(t->easy, CURLOPT_CUSTOMREQUEST, call->method);
+    curl.easy_setopt(t->easy, CURLOPT_HTTPHEADER, t->headers);
+    curl.easy_setopt(t->easy, CURLOPT_USERAGENT, "weir/" WEIR_VERSION);
+    if (call->body.len || !strcmp(call->method, "POST")) {
+        curl.easy_setopt(t->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body.len);
+        curl.easy_setopt(t->easy, CURLOPT_POSTFIELDS,
+                         call->body.len ? (const char *)call->body.ptr : "");
+    }
+    if (is_loopback(t->host))
+        curl.easy_setopt(t->easy, CURLOPT_PROXY, "");
+    curl.easy_setopt(t->easy, CURLOPT_NOSIGNAL, 1L);
+    curl.easy_setopt(t->easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl.easy_setopt(t->easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl.easy_setopt(t->easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl.easy_setopt(t->easy, CURLOPT_LOW_SPEED_TIME, (long)call->silence_seconds);
+    curl.easy_setopt(t->easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
+    curl.easy_setopt(t->easy, CURLOPT_ERRORBUFFER, t->reason);
+    curl.easy_setopt(t->easy, CURLOPT_HEADERFUNCTION, take_header);
+    curl.easy_setopt(t->easy, CURLOPT_HEADERDATA, t);
+    curl.easy_setopt(t->easy, CURLOPT_WRITEFUNCTION, take_body);
+    curl.easy_setopt(t->easy, CURLOPT_WRITEDATA, t);
+    return true;
+}
+
+/* curl_easy_perform would notice a signal only up to a second later. */
+static bool perform(transfer *t) {
+    CURLM *multi = allocated(curl.multi_init());
+    curl.multi_add_handle(multi, t->easy);
+    int running = 1, left;
+    while (!t->has_failed && curl.multi_perform(multi, &running) == CURLM_OK && running) {
+        curl.multi_poll(multi, NULL, 0, POLL_MS, NULL);
+        t->has_failed = !t->call->outlasts_signal && !interrupt_check(t->err);
+    }
+    const CURLMsg *end = curl.multi_info_read(multi, &left);
+    CURLcode code = end ? end->data.result : CURLE_FAILED_INIT;
+    curl.multi_remove_handle(multi, t->easy);
+    curl.multi_cleanup(multi);
+    return !t->has_failed &&
+           (code == CURLE_OK || fail(t->err, ERR_IO, "no answer from %s: %s", t->host,
+                                     *t->reason ? t->reason : curl.easy_strerror(code)));
+}
+
+bool http_fetch(const http_call *call, http_response *out, error *err) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    if (load_error.code)
+        return fail(err, load_error.code, "%s", load_error.text);
+    out->status = 0;
+    out->headers.len = out->body.len = 0;
+    transfer t = {call, out, err, .easy = allocated(curl.easy_init()),
+                  .url = allocated(curl.url())};
+    bool ok = set_up(&t) && perform(&t);
+    curl.easy_cleanup(t.easy);
+    curl.slist_free_all(t.headers);
+    curl.free(t.host);
+    curl.url_cleanup(t.url);
+    return ok;
+}
+
+const char *http_response_header(const http_response *r, const char *name) {
+    size_t len = strlen(name);
+    for (size_t at = 0; at < r->headers.len;) {
+        const char *line = (const char *)r->headers.ptr + at;
+        if (!strncasecmp(line, name, len) && line[len] == ':')
+            return line + len + 1 + strspn(line + len + 1, " \t");
+        at += strlen(line) + 1;
+    }
+    return NULL;
+}
+
+void http_response_free(http_response *r) {
+    buf_free(&r->headers);
+    buf_free(&r->body);
+}

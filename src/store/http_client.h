@@ -1,0 +1,39 @@
+/* http_client.h: one request to an http:// or https:// address that the user gave. Certificates are
+ * verified, redirects are not followed, and loopback never goes through a proxy. libcurl does the
+ * work, and is loaded by the first call. Any thread may call. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+typedef struct {
+    const char *method, *url;
+    const char *const *headers; /* as "Name: value", ending with NULL; or NULL */
+    span body;
+    /* Takes the body of a reply with a status of 2xx, a piece at a time; or NULL. */
+    bool (*sink)(void *context, span bytes, error *err);
+    void *context;
+    unsigned silence_seconds; /* how long the server may send nothing; 0 is for ever */
+    bool outlasts_signal;     /* for clearing up after one */
+} http_call;
+
+/* A zeroed one is safe to free. */
+typedef struct {
+    unsigned status;
+    buf headers; /* see http_response_header */
+    buf body;    /* unless it went to the sink */
+} http_response;
+
+/* Any status is a success. ERR_INTERRUPTED after a signal, ERR_USAGE for a malformed URL or header,
+ * and ERR_IO if no whole reply came. `out` is zeroed or has been used here; free it in any case. */
+MUST_USE bool http_fetch(const http_call *call, http_response *out, error *err);
+
+/* The name is in any case. NULL if there is none. */
+const char *http_response_header(const http_response *r, const char *name);
+void http_response_free(http_response *r);
+
+/* Appends text as a value in a URL's query. */
+void url_add_escaped(buf *out, const char *text);
+
+/* $SSL_CERT_FILE, else the system's file, else the one installed with weir. The caller frees it. */
+char *trusted_certificates_file(void);
