@@ -71,3 +71,7 @@ typedef struct {
 } format;
 
 extern const format format_parquet, format_orc, format_csv, format_excel, format_jsonl;
+
+/* Athena's result files. The first has a header, quotes around every value and nothing for NULL.
+ * The second, for SHOW and DESCRIBE, has no header, and tabs between the values of a line. */
+extern const format format_athena_csv, format_athena_text;

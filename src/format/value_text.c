@@ -106,7 +106,7 @@ void cursor_start(cursor *root, const batch *b) {
     start_at(root, &b->root);
 }
 
-static const void *take_value(cursor *c) {
+const void *cursor_take_value(cursor *c) {
     return (const uint8_t *)c->column->values + c->next++ * value_width(c->type->kind);
 }
 
@@ -117,7 +117,7 @@ static bool needs_quotes(type_kind kind, const void *value) {
 }
 
 static void take_json_scalar(cursor *c, bool is_key, buf *out) {
-    const void *value = take_value(c);
+    const void *value = cursor_take_value(c);
     if (c->type->kind == TYPE_STRING) {
         json_add_string(out, *(const span *)value);
     } else if (is_key || needs_quotes(c->type->kind, value)) {
@@ -129,9 +129,15 @@ static void take_json_scalar(cursor *c, bool is_key, buf *out) {
     }
 }
 
-static void take_elements(cursor *c, buf *out) {
+size_t cursor_take_elements(cursor *c, size_t *end) {
     const uint32_t *ends = c->column->values;
-    size_t first = c->next ? ends[c->next - 1] : 0, end = ends[c->next++];
+    size_t first = c->next ? ends[c->next - 1] : 0;
+    *end = ends[c->next++];
+    return first;
+}
+
+static void take_elements(cursor *c, buf *out) {
+    size_t end, first = cursor_take_elements(c, &end);
     bool is_map = c->type->kind == TYPE_MAP;
     buf_add_byte(out, is_map ? '{' : '[');
     for (size_t slot = first; slot < end; slot++) {
@@ -170,11 +176,11 @@ void cursor_take_object(cursor *c, size_t slot, buf *out) {
 
 span cursor_take_text(cursor *c, size_t slot, buf *scratch) {
     if (c->type->kind == TYPE_STRING)
-        return *(const span *)take_value(c);
+        return *(const span *)cursor_take_value(c);
     scratch->len = 0;
     if (type_is_nested(c->type->kind))
         cursor_take_json(c, slot, scratch);
     else
-        scalar_text_add(c->type, take_value(c), scratch);
+        scalar_text_add(c->type, cursor_take_value(c), scratch);
     return buf_span(scratch);
 }

@@ -34,6 +34,12 @@ static inline bool cursor_is_null(const cursor *c, size_t slot) {
     return !c->column->present[slot];
 }
 
+/* Takes a scalar that is not NULL, as scalar_text_add wants it. */
+const void *cursor_take_value(cursor *c);
+
+/* Takes an array or map that is not NULL, and gives the first of its slots in its children. */
+size_t cursor_take_elements(cursor *c, size_t *end);
+
 /* Takes a value that is not NULL. Its text is in the batch, or in `scratch` until the next call. */
 span cursor_take_text(cursor *c, size_t slot, buf *scratch);
 
