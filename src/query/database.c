@@ -87,6 +87,7 @@ void database_close(database *db) {
     }
     stage_close(&db->spill);
     names_free(&db->remote.scopes);
+    names_free(&db->helpers);
     s3_credentials_free(&db->remote.credentials);
 }
 

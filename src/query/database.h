@@ -24,7 +24,8 @@ typedef struct {
         size_t written;
         bool has_globs;
         s3_credentials credentials;
-    } remote; /* see remote.h */
+    } remote;           /* see remote.h */
+    name_table helpers; /* those of Athena's functions that have been defined */
 
     pthread_t watcher;
     pthread_mutex_t lock;

@@ -135,6 +135,7 @@ typedef void duck_callback(duck_call *call, duck_chunk *arguments, duck_vector *
     X(void, vector_ensure_validity_writable, duck_vector *)                                        \
     X(void, validity_set_row_invalid, uint64_t *, uint64_t)                                        \
     X(void, vector_assign_string_element, duck_vector *, uint64_t, const char *)                   \
+    X(void, vector_assign_string_element_len, duck_vector *, uint64_t, const char *, uint64_t)     \
     X(const char *, string_t_data, const duck_string *)                                            \
     X(duck_vector *, list_vector_get_child, duck_vector *)                                         \
     X(int, list_vector_reserve, duck_vector *, uint64_t)                                           \

@@ -31,7 +31,12 @@ typedef struct {
  * Syntax whose meaning depends on types comes here too, under names that no user can write:
  * `$add`, `$subtract`, `$multiply`, `$divide`, `$modulus`, `$concat`, `$subscript` and
  * `$at_timezone` with two arguments, and `$negate` with one. EXTRACT, SUBSTRING, POSITION, TRIM and
- * CURRENT_DATE and its like come as the plain functions that they stand for. */
+ * CURRENT_DATE and its like come as the plain functions that they stand for. `$try` is TRY.
+ *
+ * DuckDB's times have no zone, so one in a zone other than UTC can only be given to a function: any
+ * other use fails. `$instant` makes it fit to be compared, and leaves any other value as it is.
+ *
+ * A macro is defined once, so no transaction that will be rolled back may be open. */
 MUST_USE bool athena_add_call(database *db, const athena_call *call, buf *out, error *err);
 
 /* A type as a query names it. */

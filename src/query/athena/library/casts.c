@@ -1,0 +1,257 @@
+/* CAST and TRY_CAST. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/number_text.h"
+#include "query/athena/library/library.h"
+#include "query/sql_text.h"
+
+#define TEXT "CAST($1 AS VARCHAR)"
+/* JSON is cast as the text of its value. */
+#define UNQUOTED "@unquoted($1)"
+#define IS_TEXT "typeof($1) IN ('VARCHAR', 'JSON')"
+
+#define TO_INTEGER                                                                                 \
+    "CASE WHEN typeof($1) = 'JSON' AND NOT starts_with(" TEXT ", '\"') "                           \
+    "THEN TRY_CAST(@json_number(" TEXT ") AS $2) "                                                 \
+    "WHEN " IS_TEXT " THEN TRY_CAST(@matching(" UNQUOTED ", '[+-]?[0-9]+') AS $2) "                \
+    "WHEN @is_real($1) THEN TRY_CAST(round(TRY_CAST($1 AS DOUBLE)) AS $2) "                        \
+    "ELSE TRY_CAST($1 AS $2) END"
+#define TO_REAL                                                                                    \
+    "CASE WHEN typeof($1) = 'JSON' AND NOT starts_with(" TEXT ", '\"') "                           \
+    "THEN TRY_CAST(@json_number(" TEXT ") AS $2) "                                                 \
+    "WHEN " IS_TEXT " THEN TRY_CAST(rtrim(@matching(@trimmed(" UNQUOTED "), "                      \
+    "'[+-]?(NaN|Infinity|([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?[dDfF]?)'), 'dDfF') AS "    \
+    "$2) "                                                                                         \
+    "ELSE TRY_CAST($1 AS $2) END"
+#define TO_TIMESTAMP                                                                               \
+    "@to_precision(CASE WHEN typeof($1) = 'VARCHAR' THEN @clock_in(" TEXT ") "                     \
+    "ELSE TRY_CAST(@without_zone($1) AS TIMESTAMP) END, $3)"
+
+/* The templates give NULL for what cannot be cast. $2 is DuckDB's type, and $3 the type's number,
+ * such as a length. */
+typedef struct {
+    const char *name, *duckdb_name;
+    int64_t usual_number, max_number;
+    const char *sql;
+    const char *zoned_sql; /* for a value with a zone */
+    const char *zone;      /* of the result */
+} scalar_cast;
+
+static const scalar_cast scalars[] = {
+    {"tinyint", "TINYINT", .sql = TO_INTEGER},
+    {"smallint", "SMALLINT", .sql = TO_INTEGER},
+    {"integer", "INTEGER", .sql = TO_INTEGER},
+    {"int", "INTEGER", .sql = TO_INTEGER},
+    {"bigint", "BIGINT", .sql = TO_INTEGER},
+    {"real", "FLOAT", .sql = TO_REAL},
+    {"double", "DOUBLE", .sql = TO_REAL},
+    {"double precision", "DOUBLE", .sql = TO_REAL},
+    /* A double is rounded from its shortest text, not from its binary value. */
+    {"decimal", NULL, 38, 38,
+     "CASE WHEN " IS_TEXT " OR @is_real($1) THEN TRY_CAST(@matching(@trimmed(" UNQUOTED "), "
+     "'[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?') AS $2) ELSE TRY_CAST($1 AS $2) END"},
+    {"boolean", "BOOLEAN",
+     .sql = "CASE WHEN typeof($1) = 'JSON' AND NOT starts_with(" TEXT ", '\"') "
+            "THEN TRY_CAST(@json_number(" TEXT ") AS DOUBLE) <> 0 "
+            "WHEN " IS_TEXT " THEN TRY_CAST(@matching(" UNQUOTED
+            ", '(?i)true|false|[tf10]') AS BOOLEAN) ELSE TRY_CAST($1 AS BOOLEAN) END"},
+    {"varchar", "VARCHAR", INT32_MAX, INT32_MAX,
+     "CASE WHEN $3 = 2147483647 THEN @text($1) WHEN " IS_TEXT " THEN left(@text($1), $3) "
+     "WHEN length(@text($1)) <= $3 THEN @text($1) END",
+     "left(@clock_text(@local($1, $z)) || ' ' || @zone_name($z), $3)"},
+    {"varbinary", "BLOB",
+     .sql = "CASE typeof($1) WHEN 'VARCHAR' THEN encode(" TEXT ") ELSE TRY_CAST($1 AS BLOB) END"},
+    {"uuid", "UUID", .sql = "TRY_CAST($1 AS UUID)"},
+    {"json", "JSON", .sql = "@as_json($1)"},
+    {"date", "DATE",
+     .sql = "CASE WHEN typeof($1) = 'VARCHAR' THEN TRY_CAST(@matching(@trimmed(" TEXT "), "
+            "'[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}') AS DATE) "
+            "ELSE TRY_CAST(@without_zone($1) AS DATE) END",
+     "CAST(@local($1, $z) AS DATE)"},
+    {"timestamp", "TIMESTAMP", 3, 6, TO_TIMESTAMP, "@to_precision(@local($1, $z), $3)"},
+    {"timestamp without time zone", "TIMESTAMP", 3, 6, TO_TIMESTAMP,
+     "@to_precision(@local($1, $z), $3)"},
+    {"timestamp with time zone", "TIMESTAMP", 3, 6, "@from_local(" TO_TIMESTAMP ", @zone_in($1))",
+     "@to_precision(@instant($1), $3)", "@zone_in($1)"},
+};
+
+static const athena_macro macros[] = {
+    {"matching", "(x, pattern) AS CASE WHEN regexp_full_match(x, pattern) THEN x END"},
+    {"trimmed", "(x) AS trim(x, e' \\t\\n\\r')"},
+    {"unquoted", "(x) AS CASE typeof(x) WHEN 'JSON' THEN #json_scalar(CAST(x AS VARCHAR), '$') "
+                 "ELSE CAST(x AS VARCHAR) END"},
+    {"json_number", "(x) AS CASE x WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE x END"},
+    {"is_null", "(x) AS x IS NULL OR (typeof(x) = 'JSON' AND CAST(x AS VARCHAR) = 'null')"},
+    {"uncast", "(x, name) AS CASE WHEN NOT @is_null(x) THEN "
+               "@fail('Cannot cast ''' || CAST(x AS VARCHAR) || ''' to ' || name) END"},
+    {"text",
+     "(x) AS CASE WHEN typeof(x) = 'JSON' THEN #json_text(CAST(x AS VARCHAR)) "
+     "WHEN @is_real(x) THEN #scientific(CAST(x AS VARCHAR)) "
+     "WHEN @is_decimal(x) THEN regexp_replace(CAST(x AS VARCHAR), '^(-?)[.]', '\\10.') "
+     "WHEN typeof(x) LIKE 'TIMESTAMP%' AND typeof(x) NOT LIKE '%]' "
+     "THEN @clock_text(TRY_CAST(@without_zone(x) AS TIMESTAMP)) "
+     "WHEN typeof(x) SIMILAR TO '.*[])]|BLOB|INTERVAL' THEN NULL ELSE CAST(x AS VARCHAR) END"},
+    {"without_zone", "(x) AS @choose(typeof(x) = 'TIMESTAMP WITH TIME ZONE', "
+                     "make_timestamp(epoch_us(TRY_CAST(x AS TIMESTAMPTZ))), x)"},
+    /* JSON as a list or a map of JSON, and anything else as it is. */
+    {"opened", "(x, kind, model) AS @choose(typeof(x) = 'JSON', "
+               "cast_to_type(CAST(#json_expect(CAST(x AS VARCHAR), kind) AS JSON), model), x)"},
+    {0},
+};
+
+/* From DuckDB's text for a double: 150.0 is 1.5E2. */
+static native_result scientific(const span *arguments, buf *out, error *err) {
+    (void)err;
+    char *text = text_from_span(arguments[0]), digits[32];
+    double value = strtod(text, NULL);
+    size_t count = 0;
+    long exponent = -1;
+    bool is_fraction = false;
+    const char *at = text + (*text == '-');
+    for (; (ascii_is_digit((uint8_t)*at) || *at == '.') && count < sizeof digits; at++) {
+        is_fraction |= *at == '.';
+        if (*at != '.' && (count || *at != '0')) {
+            digits[count++] = *at;
+            exponent += !is_fraction;
+        } else if (*at == '0') {
+            exponent -= is_fraction;
+        }
+    }
+    exponent += *at == 'e' ? strtol(at + 1, NULL, 10) : 0;
+    while (count > 1 && digits[count - 1] == '0')
+        count--;
+    if (!isfinite(value))
+        real_text_add(value, false, out);
+    else if (!count)
+        buf_add_text(out, signbit(value) ? "-0E0" : "0E0");
+    else
+        buf_printf(out, "%s%c.%.*sE%ld", value < 0 ? "-" : "", digits[0], MAX((int)count - 1, 1),
+                   count > 1 ? digits + 1 : "0", exponent);
+    free(text);
+    return NATIVE_TEXT;
+}
+
+static const athena_native natives[] = {{"scientific", 1, scientific}, {0}};
+
+const athena_family athena_casts = {NULL, macros, natives};
+
+static bool expand(database *db, athena_function form, const athena_argument *arguments, buf *out,
+                   error *err) {
+    athena_call call = {"cast", arguments, strlen(form.arguments), "", "", "", "", ""};
+    return athena_expand(db, &form, &call, out, err);
+}
+
+static bool add_scalar_cast(database *db, const athena_argument *value, const athena_type *type,
+                            bool is_try, buf *out, error *err) {
+    const scalar_cast *cast = scalars;
+    while (cast < scalars + COUNT(scalars) && strcmp(cast->name, type->name) != 0)
+        cast++;
+    if (cast == scalars + COUNT(scalars))
+        return fail(err, ERR_INPUT, "the type %s is not supported", type->name);
+    int64_t number = type->number_count ? type->numbers[0] : cast->usual_number;
+    int64_t scale = type->number_count > 1 ? type->numbers[1] : 0;
+    size_t most_numbers = !cast->duckdb_name ? 2 : cast->max_number > 0;
+    if (type->number_count > most_numbers || number > cast->max_number || scale > number)
+        return fail(err, ERR_INPUT, "the type %s is not supported with this length or precision",
+                    type->name);
+    char *decimal = text_format("DECIMAL(%" PRId64 ",%" PRId64 ")", number, scale);
+    char *number_sql = text_format("%" PRId64, number);
+    char *checked = text_format("coalesce(%s, @uncast($1, '%s'))", cast->sql, type->name);
+    const athena_argument arguments[] = {
+        *value,
+        {.sql = cast->duckdb_name ? cast->duckdb_name : decimal, .text = ""},
+        {.sql = number_sql, .is_integer = true},
+    };
+    athena_function form = {"cast", "zvv", cast->zoned_sql, cast->zone ? "$z" : NULL};
+    if (!form.sql ||
+        !athena_function_fits(&form, &(athena_call){.arguments = arguments, .argument_count = 3}))
+        form = (athena_function){"cast", "vvv", is_try ? cast->sql : checked, cast->zone};
+    bool ok = expand(db, form, arguments, out, err);
+    free(decimal);
+    free(number_sql);
+    free(checked);
+    return ok;
+}
+
+/* Appends the cast of a part of a value to `template`, as a placeholder for a further argument. */
+typedef struct {
+    database *db;
+    buf sql;
+    error *err;
+} nested_cast;
+
+static bool add_part(nested_cast *n, const char *part, const athena_type *type) {
+    return athena_add_cast(n->db, &(athena_argument){.sql = part}, type, false, &n->sql, n->err);
+}
+
+/* Fields are taken by position. From a JSON object they are taken by name. */
+static bool add_row_parts(nested_cast *n, const athena_type *type, buf *names) {
+    bool ok = true, has_names = type->inner[0].field_name;
+    buf_add_text(&n->sql, "CASE WHEN \"$p\" IS NOT NULL THEN ");
+    buf_add_text(&n->sql, has_names ? "struct_pack(" : "row(");
+    for (size_t i = 0; ok && i < type->inner_count; i++) {
+        const char *name = type->inner[i].field_name;
+        if (has_names != (name != NULL))
+            return fail(n->err, ERR_INPUT,
+                        "a row with names for only some fields is not supported");
+        buf_add_text(&n->sql, i ? ", " : "");
+        if (name) {
+            sql_add_name(&n->sql, name);
+            buf_add_text(&n->sql, " := ");
+        }
+        buf_printf(names, "%s'f%zu': CAST(\"$json_field\"(CAST(\"$r\" AS VARCHAR), '%zu', ",
+                   i ? ", " : "", i, i);
+        sql_add_string(names, name ? name : "");
+        buf_add_text(names, ") AS JSON)");
+        char *part = text_format("struct_extract_at(\"$p\", %zu)", i + 1);
+        ok = add_part(n, part, &type->inner[i]);
+        free(part);
+    }
+    buf_add_text(&n->sql, ") END");
+    return ok;
+}
+
+static bool add_nested_cast(database *db, const athena_argument *value, const athena_type *type,
+                            bool is_try, buf *out, error *err) {
+    nested_cast n = {.db = db, .err = err};
+    buf fields = {0}, ignored = {0};
+    const char *template, *field_reader = "#json_field";
+    bool ok;
+    if (strcmp(type->name, "array") == 0 && type->inner_count == 1) {
+        template = "list_transform(@opened(@typed($1), '[', CAST(NULL AS JSON[])), "
+                   "lambda \"$p\": $2)";
+        ok = add_part(&n, "\"$p\"", &type->inner[0]);
+    } else if (strcmp(type->name, "map") == 0 && type->inner_count == 2) {
+        template = "map_from_entries(list_transform(map_entries(@opened(@typed($1), '{', "
+                   "CAST(NULL AS MAP(VARCHAR, JSON)))), lambda \"$p\": ($2)))";
+        ok = add_part(&n, "struct_extract(\"$p\", 'key')", &type->inner[0]);
+        buf_add_text(&n.sql, ", ");
+        ok = ok && add_part(&n, "struct_extract(\"$p\", 'value')", &type->inner[1]);
+    } else if (strcmp(type->name, "row") == 0) {
+        template = "list_transform(list_transform([@typed($1)], lambda \"$r\": "
+                   "@choose(typeof(\"$r\") = 'JSON', CASE WHEN NOT @is_null(\"$r\") THEN {$3} END, "
+                   "\"$r\")), lambda \"$p\": $2)[1]";
+        ok =
+            athena_add_helper(db, &field_reader, &ignored, err) && add_row_parts(&n, type, &fields);
+    } else {
+        return fail(err, ERR_INPUT, "the type %s is not supported with these parts", type->name);
+    }
+    char *tried = text_format("TRY(%s)", template);
+    const athena_argument arguments[] = {
+        *value, {.sql = buf_text(&n.sql), .text = ""}, {.sql = buf_text(&fields), .text = ""}};
+    ok = ok && expand(db, (athena_function){"cast", "vvv", is_try ? tried : template, NULL},
+                      arguments, out, err);
+    free(tried);
+    buf_free(&n.sql);
+    buf_free(&fields);
+    buf_free(&ignored);
+    return ok;
+}
+
+bool athena_add_cast(database *db, const athena_argument *value, const athena_type *type,
+                     bool is_try, buf *out, error *err) {
+    return type->inner_count ? add_nested_cast(db, value, type, is_try, out, err)
+                             : add_scalar_cast(db, value, type, is_try, out, err);
+}

@@ -1,0 +1,229 @@
+/* Operators, conditions and arithmetic. */
+#include "base/number_text.h"
+#include "query/athena/library/library.h"
+
+static const athena_function functions[] = {
+    {"$add", "zn", "@shifted_in($z, $1, $2)", "$z"},
+    {"$add", "nz", "@shifted_in($z, $2, $1)", "$z"},
+    {"$add", "vn", "@sum_of_times($1, $2)"},
+    {"$add", "nv", "@sum_of_times($1, $2)"},
+    /* DuckDB would narrow a literal to the type of the other side. */
+    {"$add", "vk", "$1 + ($2 + 0)"},
+    {"$add", "vv", "$1 + $2"},
+    {"$subtract", "zz", "@instant($1) - @instant($2)"},
+    {"$subtract", "zn", "@shifted_in($z, $1, - $2)", "$z"},
+    {"$subtract", "vk", "$1 - ($2 + 0)"},
+    {"$subtract", "ii", "@difference($1, $2)"},
+    {"$multiply", "vk", "$1 * ($2 + 0)"},
+    {"$multiply", "kv", "($1 + 0) * $2"},
+    {"$multiply", "vv", "$1 * $2"},
+    {"$divide", "vv", "@quotient($1, $2)"},
+    {"$modulus", "vk", "$1 % ($2 + 0)"},
+    {"$modulus", "vv", "@remainder($1, $2)"},
+    {"$negate", "v", "- $1"},
+    {"$concat", "vv", "$1 || $2"},
+    {"$try", "z", "TRY($1)", "TRY($z)"},
+    {"$try", "v", "TRY($1)"},
+
+    {"coalesce", "vv*", "coalesce($*)"},
+    {"if", "vv", "CASE WHEN $1 THEN $2 END"},
+    {"if", "vvv", "CASE WHEN $1 THEN $2 ELSE $3 END"},
+    {"nullif", "vv", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END"},
+    {"greatest", "v*", "@unless_any_null([$*], list_max([$*]))"},
+    {"least", "v*", "@unless_any_null([$*], list_min([$*]))"},
+
+    {"abs", "v", "abs($1)"},
+    {"mod", "vv", "@remainder($1, $2)"},
+    {"sign", "v",
+     "@choose(@is_decimal($1), CAST(sign($1) AS DECIMAL(1, 0)), "
+     "CASE WHEN isnan($1) THEN $1 ELSE cast_to_type(sign($1), $1) END)"},
+    {"ceil", "v", "@choose(@is_integer($1), $1, ceil($1))"},
+    {"ceiling", "v", "@choose(@is_integer($1), $1, ceil($1))"},
+    {"floor", "v", "@choose(@is_integer($1), $1, floor($1))"},
+    {"truncate", "v", "trunc($1)"},
+    {"truncate", "vk", "cast_to_type(trunc($1, $2), $1)"},
+    {"round", "v", "round($1)"},
+    {"round", "vv", "@rounded_to($1, $2)"},
+    {"power", "vv", "pow($1, $2)"},
+    {"pow", "vv", "pow($1, $2)"},
+    {"sqrt", "v", "CASE WHEN $1 < 0 THEN CAST('NaN' AS DOUBLE) ELSE sqrt($1) END"},
+    {"cbrt", "v", "cbrt($1)"},
+    {"exp", "v", "exp($1)"},
+    {"ln", "v", "@logarithm($1, ln($1))"},
+    {"log2", "v", "@logarithm($1, ln($1) / ln(2))"},
+    {"log10", "v", "@logarithm($1, log10($1))"},
+    {"log", "vv", "@logarithm($2, ln($2)) / @logarithm($1, ln($1))"},
+    {"sin", "v", "sin($1)"},
+    {"cos", "v", "cos($1)"},
+    {"tan", "v", "tan($1)"},
+    {"asin", "v", "CASE WHEN abs($1) > 1 THEN CAST('NaN' AS DOUBLE) ELSE asin($1) END"},
+    {"acos", "v", "CASE WHEN abs($1) > 1 THEN CAST('NaN' AS DOUBLE) ELSE acos($1) END"},
+    {"atan", "v", "atan($1)"},
+    {"atan2", "vv", "atan2($1, $2)"},
+    {"tanh", "v", "tanh($1)"},
+    {"degrees", "v", "degrees($1)"},
+    {"radians", "v", "radians($1)"},
+    {"pi", "", "pi()"},
+    {"e", "", "exp(1)"},
+    {"nan", "", "CAST('NaN' AS DOUBLE)"},
+    {"infinity", "", "CAST('Infinity' AS DOUBLE)"},
+    {"is_nan", "v", "isnan($1)"},
+    {"is_finite", "v", "isfinite($1)"},
+    {"is_infinite", "v", "isinf($1)"},
+    {"rand", "", "random()"},
+    {"random", "", "random()"},
+    {"random", "k", "cast_to_type(floor(random() * $1), $1)"},
+    {"uuid", "", "uuid()"},
+    {"width_bucket", "vvvk",
+     "CAST(CASE WHEN $2 = $3 THEN @fail('The bounds of width_bucket cannot be equal') "
+     "WHEN $2 < $3 THEN @bucket($1, $2, $3, $4) ELSE $4 + 1 - @bucket($1, $3, $2, $4) END "
+     "AS BIGINT)"},
+    {"bitwise_and", "vv", "CAST($1 & $2 AS BIGINT)"},
+    {"bitwise_or", "vv", "CAST($1 | $2 AS BIGINT)"},
+    {"bitwise_xor", "vv", "CAST(xor($1, $2) AS BIGINT)"},
+    {"bitwise_not", "v", "CAST(~ $1 AS BIGINT)"},
+    {0},
+};
+
+static const athena_macro macros[] = {
+    /* A NULL of any type, that is never reached. DuckDB's error() is volatile, which would keep
+     * a condition from pruning, and out of TRY. */
+    {"fail", "(message) AS CASE WHEN #raise(message) = '' THEN NULL END"},
+    {"is_integer", "(x) AS typeof(x) IN ('TINYINT', 'SMALLINT', 'INTEGER', 'BIGINT')"},
+    {"is_real", "(x) AS typeof(x) IN ('FLOAT', 'DOUBLE')"},
+    {"is_decimal", "(x) AS typeof(x) LIKE 'DECIMAL%)'"},
+    /* These two take a constant condition, and sides of different types. Only the type of `either`
+     * may be used, since it computes both. */
+    {"either", "(c, a, b) AS struct_extract({'a': a, 'b': b}, CASE WHEN c THEN 'a' ELSE 'b' END)"},
+    {"choose", "(c, a, b) AS CASE WHEN c THEN cast_to_type(a, @either(c, a, b)) "
+               "ELSE cast_to_type(b, @either(c, a, b)) END"},
+    {"null_of", "(name) AS from_json('null', '\"' || name || '\"')"},
+    {"unless_any_null", "(items, x) AS CASE WHEN list_count(items) = len(items) THEN x END"},
+
+    {"sum_of_times",
+     "(a, b) AS CASE WHEN typeof(a) || typeof(b) IN ('DATEINTERVAL', "
+     "'INTERVALDATE') AND epoch_us(TRY_CAST(a + b AS TIMESTAMP)) % 86400000000 <> 0 "
+     "THEN @fail('Cannot add hour, minutes or seconds to a date') "
+     "ELSE cast_to_type(a + b, @either(typeof(a) || typeof(b) IN "
+     "('DATEINTERVAL', 'INTERVALDATE'), CAST(NULL AS DATE), a + b)) END"},
+    {"difference", "(a DATE, b DATE) AS to_days(CAST(a - b AS INTEGER)), "
+                   "(a DATE, b INTERVAL) AS @sum_of_times(a, - b), (a, b) AS a - b"},
+
+    /* Trino divides decimals exactly, and rounds to the larger of their scales. */
+    {"quotient",
+     "(a, b) AS CASE WHEN @is_real(a // b) AND NOT @is_decimal(a + b) "
+     "THEN cast_to_type(a / b, @quotient_type(a, b)) "
+     "WHEN b = 0 AND a IS NOT NULL THEN @fail('Division by zero') "
+     "WHEN @is_decimal(a + b) THEN cast_to_type(@decimal_quotient(a, b), @quotient_type(a, b)) "
+     "ELSE cast_to_type(a // b, @quotient_type(a, b)) END"},
+    {"quotient_type",
+     "(a, b) AS @null_of(#quotient_type_name(typeof(a), typeof(b), typeof(a + b)))"},
+    {"decimal_quotient", "(a, b) AS #divide_decimals(CAST(a AS VARCHAR), CAST(b AS VARCHAR))"},
+    {"remainder", "(a, b) AS CASE WHEN b = 0 AND a IS NOT NULL AND NOT @is_real(a + b) "
+                  "THEN @fail('Division by zero') ELSE a % b END"},
+    {"rounded_to", "(x, digits) AS @choose(@is_decimal(x), cast_to_type(round(x, digits), "
+                   "@null_of(#wider_type_name(typeof(x)))), round(x, digits))"},
+    {"logarithm", "(x, result) AS CASE WHEN x = 0 THEN CAST('-Infinity' AS DOUBLE) "
+                  "WHEN x < 0 THEN CAST('NaN' AS DOUBLE) ELSE result END"},
+    {"bucket", "(x, low, high, n) AS CASE WHEN x < low THEN 0 WHEN x >= high THEN n + 1 "
+               "ELSE floor(n * (CAST(x AS DOUBLE) - low) / (high - low)) + 1 END"},
+    {0},
+};
+
+static native_result raise_error(const span *arguments, buf *out, error *err) {
+    (void)out;
+    fail(err, ERR_INPUT, "%.*s", SPAN_ARG(arguments[0]));
+    return NATIVE_FAILED;
+}
+
+typedef struct {
+    int precision, scale;
+} decimal_shape;
+
+/* Of DuckDB's name for a decimal or an integer type. */
+static decimal_shape shape_of(span type) {
+    int numbers[2] = {0}, *number = numbers;
+    for (size_t i = 0; i < type.len && number < numbers + 2; i++) {
+        if (ascii_is_digit(type.ptr[i]))
+            *number = *number % 100 * 10 + type.ptr[i] - '0';
+        number += type.ptr[i] == ',';
+    }
+    return (decimal_shape){numbers[0]                           ? numbers[0]
+                           : span_equal(type, SPAN("TINYINT"))  ? 3
+                           : span_equal(type, SPAN("SMALLINT")) ? 5
+                           : span_equal(type, SPAN("INTEGER"))  ? 10
+                                                                : 19,
+                           numbers[1]};
+}
+
+static native_result add_type_name(span like, decimal_shape shape, buf *out) {
+    if (span_starts_with(like, SPAN("DECIMAL")))
+        buf_printf(out, "DECIMAL(%d,%d)", MIN(shape.precision, 38), shape.scale);
+    else
+        buf_add_span(out, span_equal(like, SPAN("\"NULL\"")) ? SPAN("INTEGER") : like);
+    return NATIVE_TEXT;
+}
+
+/* From the types of the dividend, the divisor and their sum. */
+static native_result quotient_type_name(const span *types, buf *out, error *err) {
+    (void)err;
+    decimal_shape a = shape_of(types[0]), b = shape_of(types[1]);
+    int scale = MAX(a.scale, b.scale);
+    return add_type_name(types[2], (decimal_shape){a.precision + b.scale + scale - a.scale, scale},
+                         out);
+}
+
+static native_result wider_type_name(const span *types, buf *out, error *err) {
+    (void)err;
+    decimal_shape shape = shape_of(types[0]);
+    return add_type_name(types[0], (decimal_shape){shape.precision + 1, shape.scale}, out);
+}
+
+/* The digits of DuckDB's text for a decimal, without its sign. */
+static uint128 read_unscaled(span text, int *scale) {
+    uint128 value = 0;
+    *scale = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        if (ascii_is_digit(text.ptr[i]))
+            value = value * 10 + (unsigned)(text.ptr[i] - '0');
+        else if (text.ptr[i] == '.')
+            *scale = (int)(text.len - i - 1);
+    }
+    return value;
+}
+
+static native_result divide_decimals(const span *arguments, buf *out, error *err) {
+    int a_scale, b_scale;
+    uint128 a = read_unscaled(arguments[0], &a_scale), b = read_unscaled(arguments[1], &b_scale);
+    if (!b)
+        return raise_error(&SPAN("Division by zero"), out, err);
+    int scale = MAX(a_scale, b_scale);
+    uint128 quotient = a / b, rest = a % b;
+    /* Long division, which adds ten times where a product could overflow. */
+    for (int shift = scale - a_scale + b_scale; shift > 0; shift--) {
+        if (quotient >> 123)
+            return raise_error(&SPAN("Decimal overflow"), out, err);
+        quotient *= 10;
+        uint128 tenfold = 0;
+        for (int i = 0; i < 10; i++) {
+            tenfold += rest;
+            quotient += tenfold >= b;
+            tenfold -= tenfold >= b ? b : 0;
+        }
+        rest = tenfold;
+    }
+    if (span_starts_with(arguments[0], SPAN("-")) != span_starts_with(arguments[1], SPAN("-")))
+        buf_add_byte(out, '-');
+    digits_text_add(quotient + (rest >= b - rest), scale, scale + 1, out);
+    return NATIVE_TEXT;
+}
+
+static const athena_native natives[] = {
+    {"raise", 1, raise_error},
+    {"quotient_type_name", 3, quotient_type_name},
+    {"wider_type_name", 1, wider_type_name},
+    {"divide_decimals", 2, divide_decimals},
+    {0},
+};
+
+const athena_family athena_operators = {functions, macros, natives};
