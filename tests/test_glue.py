@@ -137,7 +137,6 @@ def test_a_bad_table_is_refused_by_name_and_not_stored(lake: Lake) -> None:
         ({"keys": "k array<int>"}, "cannot name a folder"),
         ({"location": str(lake.weir.folder / "here")}, "Location"),
         ({"location": "s3://bucket/../up"}, "Location"),
-        ({"location": "s3://bucket/first/inside"}, "db.first"),
         ({"keys": "k int", "parameters": projected("other", **integer)}, "projection.k.type"),
         ({"keys": "k int", "parameters": projected("k", type="integer")}, "projection.k.range"),
         ({"keys": "k int", "parameters": projected("k", "s3://bucket/t", **integer)}, "no ${k}"),
@@ -259,7 +258,7 @@ def test_a_loaded_table_is_shown_and_can_gain_columns(lake: Lake) -> None:
     storage, folder = shown["StorageDescriptor"], lake.weir.folder / "weir-lake/tables/db/own"
     assert storage["Columns"] == columns("n int; s struct<a_b:int>; _extra string")
     assert storage["SerdeInfo"]["SerializationLibrary"] == PARQUET
-    assert (storage["Location"], shown["PartitionKeys"]) == (str(folder), columns("k string"))
+    assert (storage["Location"], shown["PartitionKeys"]) == (f"file://{folder}", columns("k string"))
     assert lake.partitions("own") == {("x y",): f"{folder}/k=x y/"}
 
     storage["Columns"] = columns("n int; s struct<a_b:int,c:string>; _extra string; d date")

@@ -15,9 +15,10 @@ enum { FORMAT_VERSION = 1, BUSY_WAIT_MILLIS = 120000, BUSY_PAUSE_MILLIS = 5 };
 /* `added`, `retired`, `committed` and `delivered` are versions of the table. */
 static const char layout[] =
     "CREATE TABLE format (version BIGINT NOT NULL);"
-    "CREATE TABLE databases (name TEXT PRIMARY KEY, created BIGINT NOT NULL, glue TEXT);"
+    "CREATE TABLE databases ("
+    "  name TEXT PRIMARY KEY, created BIGINT NOT NULL, glue TEXT, tags TEXT);"
     "CREATE TABLE tables ("
-    "  id BIGINT PRIMARY KEY, database_name TEXT NOT NULL REFERENCES databases, name TEXT NOT NULL,"
+    "  id BIGINT PRIMARY KEY, database_name TEXT REFERENCES databases, name TEXT,"
     "  location TEXT NOT NULL, partition_time TEXT, timezone TEXT NOT NULL,"
     "  compression TEXT NOT NULL, evolves BIGINT NOT NULL, schema_version BIGINT NOT NULL,"
     "  version BIGINT NOT NULL, is_declared BIGINT NOT NULL, prefix TEXT,"
@@ -33,8 +34,12 @@ static const char layout[] =
     "  table_id BIGINT NOT NULL REFERENCES tables, version BIGINT NOT NULL, role TEXT NOT NULL,"
     "  columns TEXT NOT NULL, field_ids TEXT NOT NULL, PRIMARY KEY (table_id, version, role));"
     "CREATE TABLE partitions ("
-    "  table_id BIGINT NOT NULL REFERENCES tables, path TEXT NOT NULL,"
-    "  PRIMARY KEY (table_id, path));"
+    "  table_id BIGINT NOT NULL REFERENCES tables, path TEXT NOT NULL, location TEXT, glue TEXT,"
+    "  folder TEXT, created BIGINT NOT NULL, PRIMARY KEY (table_id, path));"
+    "CREATE TABLE remarks ("
+    "  table_id BIGINT NOT NULL REFERENCES tables, partition_path TEXT NOT NULL,"
+    "  kind TEXT NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL,"
+    "  PRIMARY KEY (table_id, partition_path, kind, name));"
     "CREATE TABLE files ("
     "  id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL REFERENCES tables,"
     "  partition_path TEXT NOT NULL, file_key TEXT NOT NULL, run TEXT NOT NULL,"
@@ -146,6 +151,12 @@ bool sql_get_number(catalog *c, const char *sql, sql_arguments arguments, int64_
                     error *err) {
     sql_rows rows = sql_query(c, sql, arguments);
     *out = sql_next(&rows) ? sql_number(&rows, 0) : 0;
+    return sql_end(&rows, err);
+}
+
+bool sql_has_row(catalog *c, const char *sql, sql_arguments arguments, bool *out, error *err) {
+    sql_rows rows = sql_query(c, sql, arguments);
+    *out = sql_next(&rows);
     return sql_end(&rows, err);
 }
 

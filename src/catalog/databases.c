@@ -32,10 +32,25 @@ bool catalog_next_database(catalog *c, const char *name, database_def *out, erro
         out, err);
 }
 
+bool catalog_check_database(catalog *c, const char *name, error *err) {
+    database_def found = {0};
+    bool ok = strcmp(name, DEFAULT_DATABASE) == 0 || catalog_get_database(c, name, &found, err);
+    free(found.glue);
+    return ok;
+}
+
 bool catalog_add_database(catalog *c, const char *name, const char *glue, error *err) {
     int64_t is_new;
     return sql_get_number(
-               c, "INSERT INTO databases VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING 1",
+               c,
+               "INSERT INTO databases VALUES ($1, $2, $3, NULL) ON CONFLICT DO NOTHING RETURNING 1",
                WITH(TEXT(name), NUMBER(clock_now()), TEXT(glue)), &is_new, err) &&
            (is_new || fail(err, ERR_EXISTS, "the database %s already exists", name));
+}
+
+bool catalog_remove_database(catalog *c, const char *name, error *err) {
+    bool was_there;
+    return sql_has_row(c, "DELETE FROM databases WHERE name = $1 RETURNING 1", WITH(TEXT(name)),
+                       &was_there, err) &&
+           (was_there || fail(err, ERR_NOT_FOUND, "there is no database %s", name));
 }

@@ -15,5 +15,13 @@ MUST_USE bool catalog_get_database(catalog *c, const char *name, database_def *o
 /* The same for the first whose name sorts after `name`. */
 MUST_USE bool catalog_next_database(catalog *c, const char *name, database_def *out, error *err);
 
-/* For use in a write transaction. ERR_EXISTS if the name is taken. */
+/* ERR_NOT_FOUND unless a table can be made in it: the default one comes with its first table. */
+MUST_USE bool catalog_check_database(catalog *c, const char *name, error *err);
+
+/* The rest are for use in a write transaction. */
+
+/* ERR_EXISTS if the name is taken. */
 MUST_USE bool catalog_add_database(catalog *c, const char *name, const char *glue, error *err);
+
+/* It must have no tables. ERR_NOT_FOUND if there is none. */
+MUST_USE bool catalog_remove_database(catalog *c, const char *name, error *err);

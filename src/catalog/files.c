@@ -1,6 +1,7 @@
 #include "catalog/files.h"
 
 #include "base/memory.h"
+#include "catalog/partitions.h"
 #include "catalog/sql.h"
 
 #define FILE_COLUMNS                                                                               \
@@ -10,17 +11,6 @@ void file_rows_free(file_rows *list) {
     free(list->items);
     arena_free(&list->text);
     *list = (file_rows){0};
-}
-
-bool catalog_partitions(catalog *c, int64_t table_id, arena *text, const char ***paths,
-                        size_t *count, error *err) {
-    *paths = NULL;
-    *count = 0;
-    sql_rows rows = sql_query(c, "SELECT path FROM partitions WHERE table_id = $1 ORDER BY path",
-                              WITH(NUMBER(table_id)));
-    while (sql_next(&rows))
-        *PUSH(*paths, *count) = arena_text(text, span_of(sql_text(&rows, 0)));
-    return sql_end(&rows, err);
 }
 
 static bool read_files(sql_rows rows, file_rows *out, error *err) {
@@ -65,17 +55,17 @@ bool catalog_files_retired(catalog *c, int64_t table_id, int64_t version, file_r
 }
 
 bool catalog_files_leaving(catalog *c, int64_t table_id, file_rows *out, error *err) {
-    const char *sql =
-        "SELECT " FILE_COLUMNS ", FALSE FROM files WHERE table_id = $1 AND retired > 0";
+    const char *sql = "SELECT " FILE_COLUMNS ", FALSE FROM files WHERE table_id = $1"
+                      " AND retired IN (SELECT committed FROM outbox WHERE table_id = $1)";
     return read_files(sql_query(c, sql, WITH(NUMBER(table_id))), out, err);
 }
 
-bool catalog_has_file(catalog *c, int64_t table_id, const char *key, bool *out, error *err) {
-    int64_t found;
-    bool ok = sql_get_number(c, "SELECT 1 FROM files WHERE table_id = $1 AND file_key = $2 LIMIT 1",
-                             WITH(NUMBER(table_id), TEXT(key)), &found, err);
-    *out = found;
-    return ok;
+bool catalog_has_file(catalog *c, int64_t table_id, const char *key, int64_t version, bool *out,
+                      error *err) {
+    return sql_has_row(c,
+                       "SELECT 1 FROM files WHERE table_id = $1 AND file_key = $2"
+                       " AND (retired IS NULL OR retired > $3)",
+                       WITH(NUMBER(table_id), TEXT(key), NUMBER(version)), out, err);
 }
 
 bool catalog_has_files_after(catalog *c, int64_t table_id, int64_t version, bool *out, error *err) {
@@ -108,8 +98,7 @@ bool catalog_totals(catalog *c, int64_t table_id, table_totals *out, error *err)
 
 bool catalog_add_file(catalog *c, int64_t table_id, int64_t version, const file_row *f,
                       error *err) {
-    return sql_run(c, "INSERT INTO partitions VALUES ($1, $2) ON CONFLICT DO NOTHING",
-                   WITH(NUMBER(table_id), TEXT(f->partition)), err) &&
+    return catalog_fill_partition(c, table_id, f->partition, f->key, err) &&
            sql_run(c,
                    "INSERT INTO files VALUES (coalesce((SELECT max(id) FROM files), 0) + 1,"
                    " $1, $2, $3, $4, $5, $6, $7, $8, $9, NULL)",
@@ -129,7 +118,7 @@ bool catalog_retire_file(catalog *c, int64_t file_id, int64_t version, error *er
 
 bool catalog_forget_retired(catalog *c, int64_t table_id, int64_t version, error *err) {
     return sql_run(c,
-                   "DELETE FROM partitions WHERE table_id = $1"
+                   "DELETE FROM partitions WHERE table_id = $1 AND location IS NULL"
                    " AND path IN (SELECT partition_path FROM files"
                    "  WHERE table_id = $1 AND retired = $2)"
                    " AND NOT EXISTS (SELECT 1 FROM files WHERE table_id = $1"

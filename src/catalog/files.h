@@ -1,4 +1,4 @@
-/* files.h: the partitions and files of tables. A file is added at one version of its table and may
+/* files.h: the files of tables. A file is added at one version of its table and may
  * be retired at a later one; its row stays until no snapshot from between them is left. */
 #pragma once
 
@@ -24,10 +24,6 @@ typedef struct {
 
 void file_rows_free(file_rows *list);
 
-/* The paths, sorted. The caller frees the array; the strings are in `text`. */
-MUST_USE bool catalog_partitions(catalog *c, int64_t table_id, arena *text, const char ***paths,
-                                 size_t *count, error *err);
-
 /* A partition as it was at a version, oldest file first. */
 MUST_USE bool catalog_files_at(catalog *c, int64_t table_id, const char *partition, int64_t version,
                                file_rows *out, error *err);
@@ -36,11 +32,12 @@ MUST_USE bool catalog_files_added(catalog *c, int64_t table_id, int64_t version,
                                   error *err);
 MUST_USE bool catalog_files_retired(catalog *c, int64_t table_id, int64_t version, file_rows *out,
                                     error *err);
-/* Those retired at any version, and not yet forgotten. */
+/* Those that any commit has replaced, and not yet forgotten. */
 MUST_USE bool catalog_files_leaving(catalog *c, int64_t table_id, file_rows *out, error *err);
 /* At any version. */
-MUST_USE bool catalog_has_file(catalog *c, int64_t table_id, const char *key, bool *out,
-                               error *err);
+/* Passes over any that had been retired by this version. */
+MUST_USE bool catalog_has_file(catalog *c, int64_t table_id, const char *key, int64_t version,
+                               bool *out, error *err);
 MUST_USE bool catalog_has_files_after(catalog *c, int64_t table_id, int64_t version, bool *out,
                                       error *err);
 

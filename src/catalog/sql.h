@@ -44,6 +44,9 @@ MUST_USE bool sql_settle(catalog *c, error *err);
 MUST_USE bool sql_get_number(catalog *c, const char *sql, sql_arguments arguments, int64_t *out,
                              error *err);
 
+MUST_USE bool sql_has_row(catalog *c, const char *sql, sql_arguments arguments, bool *out,
+                          error *err);
+
 /* The first value of each row. The caller frees them. */
 MUST_USE bool sql_get_numbers(catalog *c, const char *sql, int64_t **out, size_t *count,
                               error *err);

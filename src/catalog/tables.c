@@ -54,6 +54,13 @@ bool table_name_parse(const char *text, table_name *out, error *err) {
     return true;
 }
 
+bool table_name_join(const char *database, const char *table, table_name *out, error *err) {
+    char *whole = text_format("%s.%s", database, table);
+    bool ok = database_name_parse(database, out, err) && table_name_parse(whole, out, err);
+    free(whole);
+    return ok;
+}
+
 void listed_option_add(listed_option *list, const char *const *values, size_t count) {
     for (size_t i = 0; i < count; i++)
         *PUSH(list->items, list->count) = text_copy(values[i]);
@@ -93,25 +100,23 @@ static bool read_names(sql_rows rows, table_name **names, size_t *count, error *
 }
 
 bool catalog_list_tables(catalog *c, table_name **names, size_t *count, error *err) {
-    const char *sql =
-        "SELECT database_name || '.' || name FROM tables ORDER BY database_name, name";
+    const char *sql = "SELECT database_name || '.' || name FROM tables"
+                      " WHERE name IS NOT NULL ORDER BY database_name, name";
     return read_names(sql_query(c, sql, NO_ARGUMENTS), names, count, err);
 }
 
 bool catalog_list_busy_tables(catalog *c, table_name **names, size_t *count, error *err) {
-    const char *sql = "SELECT database_name || '.' || name FROM tables"
-                      " WHERE id IN (SELECT table_id FROM outbox) ORDER BY database_name, name";
+    const char *sql = "SELECT database_name || '.' || name FROM tables WHERE name IS NOT NULL"
+                      " AND id IN (SELECT table_id FROM outbox) ORDER BY database_name, name";
     return read_names(sql_query(c, sql, NO_ARGUMENTS), names, count, err);
 }
 
-bool catalog_find_table_around(catalog *c, const char *address, table_name *out, error *err) {
-    sql_rows rows = sql_query(c,
-                              "SELECT database_name || '.' || name FROM tables"
-                              " WHERE substr($1, 1, length(location) + 1) = location || '/'",
-                              WITH(TEXT(address)));
-    bool ok = sql_next(&rows) ? table_name_parse(sql_text(&rows, 0), out, err)
-                              : fail(err, ERR_NOT_FOUND, "no table holds %s", address);
-    return sql_end(&rows, err) && ok;
+bool catalog_tables_around(catalog *c, const char *address, table_name **names, size_t *count,
+                           error *err) {
+    const char *sql = "SELECT database_name || '.' || name FROM tables WHERE name IS NOT NULL"
+                      " AND substr($1, 1, length(location) + 1) = location || '/'"
+                      " ORDER BY length(location) DESC, id";
+    return read_names(sql_query(c, sql, WITH(TEXT(address))), names, count, err);
 }
 
 /* Schema text has no place for field ids, so they are stored beside it, parents first. */

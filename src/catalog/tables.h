@@ -8,6 +8,8 @@
 #include "schema/field.h"
 
 #define DEFAULT_DATABASE "default"
+/* The location of a view, or of a table that was given none. Nothing is ever there. */
+#define NO_LOCATION "tables/.none"
 enum { MAX_NAME_BYTES = 128 };
 
 /* Both parts are lower-case letters, digits, `_` and `-`, and do not start with `-`. */
@@ -18,6 +20,8 @@ typedef struct {
 
 /* Reads `TABLE` or `DATABASE.TABLE`, in any case. Errors are ERR_USAGE. */
 MUST_USE bool table_name_parse(const char *text, table_name *out, error *err);
+
+MUST_USE bool table_name_join(const char *database, const char *table, table_name *out, error *err);
 
 /* A database's name alone, by the same rules. Only `out->database` is of use. */
 MUST_USE bool database_name_parse(const char *text, table_name *out, error *err);
@@ -70,6 +74,10 @@ typedef struct {
 
 void table_def_free(table_def *t);
 
+static inline bool table_has_place(const table_def *t) {
+    return strcmp(t->location, NO_LOCATION) != 0;
+}
+
 static inline partition_options table_partition_options(const table_def *t) {
     return (partition_options){(const char *const *)t->partition_by.items, t->partition_by.count,
                                t->partition_time, t->prefix};
@@ -114,9 +122,10 @@ MUST_USE bool catalog_list_busy_tables(catalog *c, table_name **names, size_t *c
 /* ERR_NOT_FOUND if there is none. */
 MUST_USE bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error *err);
 
-/* The table whose stored location holds `address`. ERR_NOT_FOUND if there is none. */
-MUST_USE bool catalog_find_table_around(catalog *c, const char *address, table_name *out,
-                                        error *err);
+/* Those whose stored location holds `address`: the innermost first, and then the oldest. The caller
+ * frees `*names`. */
+MUST_USE bool catalog_tables_around(catalog *c, const char *address, table_name **names,
+                                    size_t *count, error *err);
 
 /* The rest are for use in a write transaction. */
 

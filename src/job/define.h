@@ -31,8 +31,14 @@ MUST_USE bool redefine_table(const definer *d, const char *database, json_t *inp
  * to by its name, or that has files still to be delivered. */
 MUST_USE bool drop_table(const definer *d, const table_name *name, error *err);
 
-/* A PartitionInput. Without a Location, it lies in Hive's folders under the table's. */
+/* A PartitionInput. Without a Location, it lies in Hive's folders under the table's. A call
+ * about a partition that fails by the caller's fault changes nothing. One of weir's own tables
+ * takes none of them: after ERR_EXISTS or ERR_NOT_FOUND, that is ERR_USAGE. */
 MUST_USE bool define_partition(const definer *d, const table_def *t, json_t *input, error *err);
+
+/* The same for the one with these `values`, which stay as they are. */
+MUST_USE bool redefine_partition(const definer *d, const table_def *t, const json_t *values,
+                                 json_t *input, error *err);
 
 /* `values` is a list of strings. It deletes no file. */
 MUST_USE bool drop_partition(const definer *d, const table_def *t, const json_t *values,

@@ -9,13 +9,17 @@
 static bool check_and_define(lake *l, const table_change *change, error *err) {
     table_def *t = change->table, stored;
     bool exists = catalog_get_table(l->catalog, &t->name, &stored, err);
-    bool is_same = stored.id == t->id && stored.schema_version == t->schema_version;
+    bool is_dropped = stored.id != t->id;
+    bool is_same = !is_dropped && stored.schema_version == t->schema_version;
     table_def_free(&stored);
     if (!exists && err->code != ERR_NOT_FOUND)
         return false;
     if (!is_same)
         return fail(err, ERR_CONFLICT, "another command has %s %s meanwhile",
-                    t->id ? "changed the schema of" : "created", t->name.text);
+                    !t->id       ? "created"
+                    : is_dropped ? "dropped"
+                                 : "changed the schema of",
+                    t->name.text);
     if (!exists)
         return location_check_unshared(l, t, err) && catalog_add_table(l->catalog, t, err);
 

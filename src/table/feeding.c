@@ -8,13 +8,43 @@ static const char *key_under(const char *location, const char *address) {
     return strncmp(address, location, len) == 0 && address[len] == '/' ? address + len + 1 : NULL;
 }
 
-bool feeding_find(lake *l, const char *address, feeding *out, error *err) {
+/* One of weir's own comes first, so that no definition can take its stream away. */
+static int claim_of(const table_def *t, const table_name *named) {
+    if (!t->glue)
+        return 3;
+    if (t->is_unreadable || t->format->is_text)
+        return 0;
+    return strcmp(t->name.text, named->text) == 0 ? 2 : 1;
+}
+
+static bool choose_table(catalog *c, const char *address, const table_name *named, table_def *out,
+                         error *err) {
+    table_name *names;
+    size_t count;
+    int best = 0;
+    bool ok = catalog_tables_around(c, address, &names, &count, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        table_def t;
+        bool is_there = catalog_get_table(c, &names[i], &t, err);
+        ok = is_there || err->code == ERR_NOT_FOUND;
+        if (is_there && claim_of(&t, named) > best) {
+            best = claim_of(&t, named);
+            table_def_free(out);
+            *out = t;
+        } else {
+            table_def_free(&t);
+        }
+    }
+    free(names);
+    return ok;
+}
+
+bool feeding_find(lake *l, const char *address, const table_name *named, feeding *out, error *err) {
     *out = (feeding){0};
-    table_name name;
-    if (!catalog_find_table_around(l->catalog, address, &name, err))
-        return err->code == ERR_NOT_FOUND;
-    if (!catalog_get_table(l->catalog, &name, &out->table, err))
+    if (!choose_table(l->catalog, address, named, &out->table, err))
         return false;
+    if (!out->table.id)
+        return true;
     out->location = lake_location(l, &out->table);
     return projection_read(&out->table, &out->projection, err);
 }

@@ -13,8 +13,11 @@ typedef struct {
 } feeding;
 
 /* Finds the table whose location holds `address`, which is an object or any start of one's
- * address, such as the fixed part of a prefix. It is no error if there is none. */
-MUST_USE bool feeding_find(lake *l, const char *address, feeding *out, error *err);
+ * address, such as the fixed part of a prefix. It is no error if there is none. Of several, it is
+ * one of weir's own, else the one `named`, else the oldest of the innermost; an external one must
+ * be of Parquet or ORC. */
+MUST_USE bool feeding_find(lake *l, const char *address, const table_name *named, feeding *out,
+                           error *err);
 void feeding_free(feeding *f);
 
 /* Whether the table, which must exist, could read a file with these columns. The error says why

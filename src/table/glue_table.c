@@ -1,5 +1,6 @@
 #include "table/glue_table.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 #include "base/file.h"
@@ -11,6 +12,9 @@
 #include "store/store.h"
 #include "table/glue_storage.h"
 #include "table/projection.h"
+
+#define FILE_SCHEME "file://"
+#define LOCATION_TEMPLATE "storage.location.template"
 
 enum { MAX_FIELDS = 10000, MAX_KEYS = 100 };
 
@@ -77,6 +81,13 @@ static bool check_parameters(json_t *parameters, error *err) {
            fail(err, ERR_USAGE, "Parameters must be an object");
 }
 
+bool glue_check_shape(json_t *input, error *err) {
+    const json_t *storage = json_object_get(input, "StorageDescriptor");
+    return check_parameters(json_object_get(input, "Parameters"), err) &&
+           (!storage || json_is_object(storage) ||
+            fail(err, ERR_USAGE, "StorageDescriptor must be an object"));
+}
+
 /* NULL if no stream writes it. A table that names no format is only ever filled by a stream's
  * conversion, whose usual format it gets. */
 static const format *format_held(const json_t *input) {
@@ -96,37 +107,82 @@ static const format *format_held(const json_t *input) {
     return &format_parquet;
 }
 
-static bool set_location(table_def *t, const char *url, error *err) {
-    free(t->location);
-    t->location = store_check_allowed(url, err) ? store_resolve(url, err) : NULL;
-    return t->location;
+static bool is_granted(const char *location, location_rule rule) {
+    if (span_starts_with(span_of(location), SPAN(FILE_SCHEME)))
+        location += strlen(FILE_SCHEME);
+    return !rule.is_confined || (rule.granted && path_is_within(location, rule.granted));
 }
 
-/* Athena follows the template wherever it leads, so then that is where the table is. */
-static bool follow_template(table_def *t, error *err) {
-    projection p;
-    bool ok = projection_read(t, &p, err);
-    if (ok && p.template) {
-        char *slash = memrchr(p.template, '/', (size_t)(strstr(p.template, "${") - p.template));
-        if (slash)
-            *slash = 0;
-        if (!t->location || !path_is_within(p.template, t->location))
-            ok = set_location(t, p.template, err) || wrap(err, "storage.location.template");
-    }
-    projection_free(&p);
-    return ok;
+/* Dots and links can lead out of a granted folder, so it is checked again once resolved. */
+static char *resolve(const char *given, location_rule rule, error *err) {
+    char *location = is_granted(given, rule) || store_check_allowed(given, err)
+                         ? store_resolve(given, err)
+                         : NULL;
+    if (location && (is_granted(location, rule) ||
+                     store_check_allowed(is_s3_url(location) ? location : given, err)))
+        return location;
+    free(location);
+    err->code = ERR_USAGE;
+    return NULL;
 }
 
-static bool read_location(table_def *t, const char *given, error *err) {
-    if (*given && !set_location(t, given, err))
-        return wrap(err, "Location");
-    if (!t->is_unreadable && !follow_template(t, err))
+json_t *glue_location_url(const char *location) {
+    return json_sprintf("%s%s", is_s3_url(location) ? "" : FILE_SCHEME, location);
+}
+
+char *glue_location_read(json_t *storage, location_rule rule, error *err) {
+    char *location = resolve(member_text(storage, "Location"), rule, err);
+    if (!location)
+        wrap(err, "Location");
+    else if (!is_s3_url(location))
+        json_object_set_new(storage, "Location", glue_location_url(location));
+    return location;
+}
+
+/* Athena follows the template wherever it leads, so then that is where the table is. A local one
+ * is rewritten as an absolute path. */
+static bool follow_template(table_def *t, const char *template, json_t *input, location_rule rule,
+                            error *err) {
+    const char *key = strstr(template, "${"),
+               *slash = memrchr(template, '/', (size_t)(key - template));
+    if (!slash)
+        return fail(err, ERR_USAGE, "it must start with a folder");
+    char *start = text_from_span((span){(const uint8_t *)template, (size_t)(slash - template)});
+    char *folder = resolve(start, rule, err);
+    free(start);
+    if (!folder)
         return false;
-    if (t->is_unreadable || !t->location) {
+    if (!is_s3_url(folder))
+        json_object_set_new(json_object_get(input, "Parameters"), LOCATION_TEMPLATE,
+                            json_sprintf("%s%s", folder, slash));
+    if (!t->location || !path_is_within(folder, t->location)) {
         free(t->location);
-        t->location = text_format(TABLES_FOLDER "/%s/%s", t->name.database, t->name.table);
+        t->location = text_copy(folder);
     }
+    free(folder);
     return true;
+}
+
+static void keep_input(table_def *t, const json_t *input) {
+    free(t->glue);
+    t->glue = allocated(json_dumps(input, JSON_COMPACT));
+}
+
+static bool read_location(table_def *t, json_t *input, location_rule rule, error *err) {
+    json_t *storage = json_object_get(input, "StorageDescriptor");
+    if (*member_text(storage, "Location") &&
+        !(t->location = glue_location_read(storage, rule, err)))
+        return false;
+    keep_input(t, input);
+    projection p;
+    bool ok = projection_read(t, &p, err) &&
+              (!p.template || follow_template(t, p.template, input, rule, err) ||
+               wrap(err, LOCATION_TEMPLATE));
+    projection_free(&p);
+    keep_input(t, input);
+    if (!t->location)
+        t->location = text_copy(NO_LOCATION);
+    return ok;
 }
 
 static void add_extra(table_def *t) {
@@ -142,22 +198,21 @@ static void derive_schemas(table_def *t) {
     add_extra(t);
 }
 
-bool glue_table_read(const char *database, json_t *input, table_def *out, error *err) {
+bool glue_table_read(const char *database, json_t *input, location_rule rule, table_def *out,
+                     error *err) {
     const format *held = format_held(input);
     *out = (table_def){.timezone = text_copy("UTC"),
                        .format = held ? held : &format_parquet,
                        .compression = CODEC_SNAPPY,
                        .is_unreadable = !held};
     const json_t *storage = json_object_get(input, "StorageDescriptor");
-    char *name = text_format("%s.%s", database, member_text(input, "Name"));
     siblings taken = {0};
-    bool ok = table_name_parse(name, &out->name, err) &&
-              check_parameters(json_object_get(input, "Parameters"), err) &&
+    bool ok = table_name_join(database, member_text(input, "Name"), &out->name, err) &&
+              glue_check_shape(input, err) &&
               read_columns(storage, "Columns", &taken, &out->schema, err) &&
               read_columns(input, "PartitionKeys", &taken, &out->partition_keys, err) &&
               check_keys(&out->partition_keys, err) && check_size(out, err);
     siblings_free(&taken);
-    free(name);
     const field *extra = ok ? field_find(&out->schema, EXTRA_COLUMN) : NULL;
     out->declares_extra = extra != NULL;
     if (extra && held == &format_orc && extra != &out->schema.children[out->schema.child_count - 1])
@@ -166,8 +221,10 @@ bool glue_table_read(const char *database, json_t *input, table_def *out, error 
     if (!ok || !schema_drop_extra(&out->schema, err))
         return false;
     derive_schemas(out);
-    out->glue = allocated(json_dumps(input, JSON_COMPACT));
-    return read_location(out, member_text(storage, "Location"), err);
+    json_t *settled = json_deep_copy(input);
+    ok = read_location(out, settled, rule, err);
+    json_decref(settled);
+    return ok;
 }
 
 /* The caller frees it. Hive's types have no place for the keys of renamed fields. */
@@ -210,7 +267,8 @@ static bool check_only_grows(const field *has, const field *wanted, bool may_wid
     return ok;
 }
 
-static bool has_same_keys(const field *a, const field *b) {
+bool glue_has_same_keys(const table_def *one, const table_def *other) {
+    const field *a = &one->partition_keys, *b = &other->partition_keys;
     bool is_same = a->child_count == b->child_count;
     for (size_t i = 0; is_same && i < a->child_count; i++)
         is_same = has_same_type(&a->children[i], &b->children[i]) &&
@@ -222,10 +280,9 @@ static bool check_files_fit(const table_def *stored, const table_def *wanted, er
     bool is_orc = stored->format == &format_orc;
     if (wanted->is_unreadable || wanted->format != stored->format)
         return fail(err, ERR_USAGE, "the format must stay %s", is_orc ? "ORC" : "Parquet");
-    if (strcmp(stored->location, wanted->location) != 0 &&
-        (is_s3_url(stored->location) || is_s3_url(wanted->location)))
+    if (strcmp(stored->location, wanted->location) != 0)
         return fail(err, ERR_USAGE, "Location cannot change");
-    if (!has_same_keys(&stored->partition_keys, &wanted->partition_keys))
+    if (!glue_has_same_keys(stored, wanted))
         return fail(err, ERR_USAGE, "PartitionKeys cannot change");
     field written = table_written_columns(stored);
     return check_only_grows(&stored->file_schema, &wanted->schema, stored->glue, "", err) &&
@@ -321,11 +378,17 @@ json_t *glue_table_input(const lake *l, const table_def *t) {
     if (t->glue)
         return json_loads(t->glue, 0, NULL);
     char *location = lake_location(l, t);
-    json_t *input = json_pack("{ss ss s{ss} so s{so so*}}", "Name", t->name.table, "TableType",
-                              "EXTERNAL_TABLE", "Parameters", "EXTERNAL", "TRUE", "PartitionKeys",
-                              describe_columns(&t->partition_keys), "StorageDescriptor", "Columns",
-                              describe_columns(&t->file_schema), "Location", json_string(location));
+    json_t *input =
+        json_pack("{ss ss s{ss} so s{so so*}}", "Name", t->name.table, "TableType",
+                  "EXTERNAL_TABLE", "Parameters", "EXTERNAL", "TRUE", "PartitionKeys",
+                  describe_columns(&t->partition_keys), "StorageDescriptor", "Columns",
+                  describe_columns(&t->file_schema), "Location", glue_location_url(location));
     free(location);
     glue_describe_format(t, input);
     return input;
+}
+
+/* Glue counts a table's versions from 0. */
+json_t *glue_version_id(const table_def *t) {
+    return json_sprintf("%" PRId64, t->schema_version - 1);
 }

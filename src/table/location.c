@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "catalog/dropped.h"
 #include "store/buckets.h"
 #include "store/store.h"
 
@@ -22,7 +23,7 @@ bool location_check_unshared(lake *l, const table_def *t, error *err) {
         if (!(ok = catalog_get_table(l->catalog, &names[i], &other, err)))
             break;
         char *taken = physical_location(l, &other);
-        if (other.id != t->id &&
+        if (other.id != t->id && !other.glue &&
             (path_is_within(location, taken) || path_is_within(taken, location)))
             ok = fail(err, ERR_EXISTS,
                       "%s overlaps %s, where table %s lives: each table needs a folder of its own",
@@ -79,9 +80,24 @@ static bool set_typed(const lake *l, table_def *t, const char *typed, error *err
                 typed);
 }
 
+/* No table has a dot in its name. */
+static bool set_default(const lake *l, table_def *t, error *err) {
+    t->location = text_format(TABLES_FOLDER "/%s/%s", t->name.database, t->name.table);
+    for (int number = 2; !check_empty(l, t, err); number++) {
+        bool was_dropped;
+        if (err->code != ERR_EXISTS ||
+            !catalog_has_dropped_at(l->catalog, t->location, &was_dropped, err) || !was_dropped)
+            return false;
+        free(t->location);
+        t->location =
+            text_format(TABLES_FOLDER "/%s/%s.%d", t->name.database, t->name.table, number);
+    }
+    return true;
+}
+
 bool location_choose(lake *l, table_def *t, const char *typed, error *err) {
     if (!typed)
-        t->location = text_format(TABLES_FOLDER "/%s/%s", t->name.database, t->name.table);
-    return (!typed || set_typed(l, t, typed, err)) && location_check_unshared(l, t, err) &&
+        return set_default(l, t, err) && location_check_unshared(l, t, err);
+    return set_typed(l, t, typed, err) && location_check_unshared(l, t, err) &&
            check_empty(l, t, err);
 }

@@ -65,17 +65,24 @@ bool lock_is_held(const lake *l, lock_kind kind, const char *name) {
     return is_taken(l, name_range(kind, name), &is_held, &ignored) && is_held;
 }
 
+/* Ids are never used again, so they outgrow the bytes. Tables that share some only wait longer. */
+static int64_t first_byte(int64_t table_id) {
+    return table_id % (FIRST_NAME_BYTE / VERSIONS_PER_TABLE) * VERSIONS_PER_TABLE;
+}
+
 bool lease_take(const lake *l, int64_t table_id, file *held, error *err) {
-    return take(l, range(F_RDLCK, table_id * VERSIONS_PER_TABLE, VERSIONS_PER_TABLE), false, held,
-                err);
+    return take(l, range(F_RDLCK, first_byte(table_id), VERSIONS_PER_TABLE), false, held, err);
 }
 
 bool lease_narrow(const file *held, int64_t table_id, int64_t version, error *err) {
     /* A length of 0 would mean the rest of the file. */
-    return !version ||
-           set_lock(held, range(F_UNLCK, table_id * VERSIONS_PER_TABLE, version), false, err);
+    return !version || set_lock(held, range(F_UNLCK, first_byte(table_id), version), false, err);
 }
 
 bool lease_exists_before(const lake *l, int64_t table_id, int64_t version, bool *out, error *err) {
-    return is_taken(l, range(F_WRLCK, table_id * VERSIONS_PER_TABLE, version), out, err);
+    return is_taken(l, range(F_WRLCK, first_byte(table_id), version), out, err);
+}
+
+bool lease_exists(const lake *l, int64_t table_id, bool *out, error *err) {
+    return lease_exists_before(l, table_id, VERSIONS_PER_TABLE, out, err);
 }

@@ -31,3 +31,6 @@ MUST_USE bool lease_narrow(const file *held, int64_t table_id, int64_t version, 
 /* Whether anyone holds a version before this one. Once it is committed, a "no" stays true. */
 MUST_USE bool lease_exists_before(const lake *l, int64_t table_id, int64_t version, bool *out,
                                   error *err);
+
+/* The same for any version. */
+MUST_USE bool lease_exists(const lake *l, int64_t table_id, bool *out, error *err);

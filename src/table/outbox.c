@@ -3,6 +3,7 @@
 #include <dirent.h>
 
 #include "base/memory.h"
+#include "catalog/dropped.h"
 #include "catalog/runs.h"
 #include "table/locks.h"
 
@@ -51,7 +52,26 @@ static bool is_run_id(const char *name) {
     return strspn(name, "0123456789abcdef") == len && !name[len];
 }
 
+/* No drop can come between the look at the leases and the commit. */
+static bool forget_leftovers(lake *l, int64_t table_id, error *err) {
+    bool is_leased;
+    bool ok = catalog_begin_write(l->catalog, err) && lease_exists(l, table_id, &is_leased, err) &&
+              (is_leased || catalog_forget_leftovers(l->catalog, table_id, err));
+    return catalog_end(l->catalog, ok, err);
+}
+
+static void forget_dropped(lake *l) {
+    int64_t *ids;
+    size_t count;
+    error ignored;
+    bool ok = catalog_tables_with_leftovers(l->catalog, &ids, &count, &ignored);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = forget_leftovers(l, ids[i], &ignored);
+    free(ids);
+}
+
 void outbox_sweep(lake *l) {
+    forget_dropped(l);
     char *path = text_format("%s/" OUTBOX_FOLDER, l->folder);
     DIR *outbox = opendir(path);
     free(path);

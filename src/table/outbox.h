@@ -24,5 +24,5 @@ char *outbox_path(const lake *l, const char *run_id, const char *name);
 /* Removes a run's folder if nothing needs it. One that will not go is left for the next sweep. */
 void outbox_release(lake *l, const char *run_id);
 
-/* The same for every folder. */
+/* The same for every folder, after forgetting what was dropped and no snapshot reads any more. */
 void outbox_sweep(lake *l);

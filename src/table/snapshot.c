@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "catalog/files.h"
+#include "catalog/partitions.h"
 #include "convert/hive_path.h"
 #include "store/buckets.h"
 #include "store/input.h"
@@ -24,16 +25,31 @@ static const char **read_values(snapshot *s, const char *path, buf *scratch) {
     return values;
 }
 
+typedef struct {
+    snapshot *snapshot;
+    char *table_location;
+    buf scratch;
+} partition_reader;
+
+static bool add_partition(void *context, const partition_row *row) {
+    partition_reader *r = context;
+    snapshot *s = r->snapshot;
+    snapshot_partition *p = PUSH(s->partitions, s->partition_count);
+    p->path = arena_text(&s->memory, span_of(row->path));
+    p->values = read_values(s, p->path, &r->scratch);
+    if (s->table.glue) {
+        char *location = partition_location(row, r->table_location);
+        p->location = arena_text(&s->memory, span_of(location));
+        free(location);
+    }
+    return true;
+}
+
 static bool read_partitions(snapshot *s, error *err) {
-    const char **paths;
-    buf scratch = {0};
-    size_t count;
-    bool ok = catalog_partitions(s->lake->catalog, s->table.id, &s->memory, &paths, &count, err);
-    for (size_t i = 0; i < count; i++)
-        *PUSH(s->partitions, s->partition_count) =
-            (snapshot_partition){paths[i], read_values(s, paths[i], &scratch)};
-    buf_free(&scratch);
-    free(paths);
+    partition_reader r = {s, lake_location(s->lake, &s->table)};
+    bool ok = catalog_visit_partitions(s->lake->catalog, s->table.id, "", add_partition, &r, err);
+    buf_free(&r.scratch);
+    free(r.table_location);
     return ok;
 }
 
@@ -73,9 +89,12 @@ bool snapshot_open_with(snapshot *s, lake *l, const table_name *name,
     /* The lease needs the id, and has to be there before the version is read. */
     bool ok = catalog_get_table(l->catalog, name, &s->table, err) &&
               lease_take(l, s->table.id, &s->lease, err);
+    int64_t leased = s->table.id;
     table_def_free(&s->table);
     ok = ok && catalog_begin_read(l->catalog, err) &&
          catalog_get_table(l->catalog, name, &s->table, err) &&
+         (s->table.id == leased ||
+          fail(err, ERR_CONFLICT, "%s was dropped meanwhile", name->text)) &&
          lease_narrow(&s->lease, s->table.id, s->table.version, err) && read_partitions(s, err) &&
          (!also || also(context, err));
     if (!catalog_end(l->catalog, ok, err)) {

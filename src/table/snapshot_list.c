@@ -26,7 +26,7 @@ static bool find_committed(const snapshot *s, const name_table *leaving, const c
         return true;
     const char *key = address + strlen(s->location) + 1;
     *out = names_find(leaving, span_of(key)) != NAME_MISSING;
-    return *out || catalog_has_file(s->lake->catalog, s->table.id, key, out, err);
+    return *out || catalog_has_file(s->lake->catalog, s->table.id, key, s->table.version, out, err);
 }
 
 static bool add_found(snapshot *s, size_t number, const name_table *leaving, error *err) {

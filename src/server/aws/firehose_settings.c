@@ -29,8 +29,8 @@ static bool check_table(lake *l, const firehose_config *c, error *err) {
     table_def table = {0};
     feeding fed = {0};
     char *start = object_location_start(&c->destination);
-    bool ok =
-        catalog_get_table(l->catalog, &c->table, &table, err) && feeding_find(l, start, &fed, err);
+    bool ok = catalog_get_table(l->catalog, &c->table, &table, err) &&
+              feeding_find(l, start, &c->table, &fed, err);
     field written = table_written_columns(&table);
     for (size_t i = 0; ok && i < written.child_count; i++)
         if (find_binary(&written.children[i]))

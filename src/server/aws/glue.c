@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "catalog/databases.h"
 #include "catalog/files.h"
+#include "job/define.h"
 #include "server/aws/api.h"
-#include "stream/seal.h"
 #include "table/glue_table.h"
 #include "table/location.h"
 #include "table/snapshot.h"
@@ -69,15 +69,6 @@ static bool get_named_table(aws_call *call, const json_t *object, table_def *out
            catalog_get_table(call->lake->catalog, &name, out, &call->err);
 }
 
-/* The default database comes into being with its first table. */
-static bool check_database(aws_call *call, const char *name) {
-    database_def found = {0};
-    bool ok = strcmp(name, DEFAULT_DATABASE) == 0 ||
-              catalog_get_database(call->lake->catalog, name, &found, &call->err);
-    free(found.glue);
-    return ok;
-}
-
 /* One page of a sorted list. Its token is the last name given, so changes between pages neither
  * repeat an entry nor hide one. */
 typedef struct {
@@ -121,15 +112,8 @@ static bool end_change(aws_call *call, bool ok) {
 
 static bool create_database(aws_call *call) {
     json_t *input;
-    table_name name;
-    if (!get_object(call, "DatabaseInput", &input) ||
-        !get_database_name(call, input, "Name", &name))
-        return answer(call, false);
-    char *text = allocated(json_dumps(input, JSON_COMPACT));
-    bool ok = begin_change(call) &&
-              catalog_add_database(call->lake->catalog, name.database, text, &call->err);
-    free(text);
-    return end_change(call, ok);
+    return end_change(call, get_object(call, "DatabaseInput", &input) && begin_change(call) &&
+                                define_database(&(definer){call->lake, true}, input, &call->err));
 }
 
 static json_t *describe_database(const database_def *d) {
@@ -168,111 +152,32 @@ static bool get_databases(aws_call *call) {
     }
 }
 
-static bool read_table_input(aws_call *call, json_t *input, table_def *out) {
-    table_name name;
-    return get_database_name(call, call->input, "DatabaseName", &name) &&
-           glue_table_read(name.database, input, out, &call->err);
-}
-
-static bool check_location(aws_call *call, const table_def *t) {
-    if (location_check_unshared(call->lake, t, &call->err))
-        return true;
-    if (call->err.code == ERR_EXISTS)
-        call->error_type = INVALID;
-    return false;
-}
-
-static bool check_new(aws_call *call, const table_name *name) {
-    table_def stored;
-    bool exists = catalog_get_table(call->lake->catalog, name, &stored, &call->err);
-    table_def_free(&stored);
-    return exists ? fail(&call->err, ERR_EXISTS, "the table %s already exists", name->text)
-                  : call->err.code == ERR_NOT_FOUND;
-}
-
 static bool create_table(aws_call *call) {
     json_t *input;
-    table_def t = {0};
-    bool ok = check_absent(call, "OpenTableFormatInput") &&
-              get_object(call, "TableInput", &input) && read_table_input(call, input, &t) &&
-              begin_change(call) && check_new(call, &t.name) && check_location(call, &t) &&
-              check_database(call, t.name.database) &&
-              catalog_add_table(call->lake->catalog, &t, &call->err);
-    table_def_free(&t);
-    return end_change(call, ok);
-}
-
-/* Glue counts a table's versions from 0. */
-static json_t *version_id(const table_def *t) {
-    return json_sprintf("%" PRId64, t->schema_version - 1);
-}
-
-static bool check_changeable(aws_call *call, const table_def *t) {
-    if (t->is_declared)
-        return aws_fail(call, INVALID, "the table %s is declared in weir.yaml: change it there",
-                        t->name.text);
-    json_t *expected = json_object_get(call->input, "VersionId"), *actual = version_id(t);
-    bool is_current = !expected || json_equal(expected, actual);
-    json_decref(actual);
-    return is_current || fail(&call->err, ERR_CONFLICT,
-                              "the table %s has changed since that VersionId", t->name.text);
-}
-
-/* A table in a local folder is shown with its path, which a client sends back as it was. */
-static void forget_shown_path(const lake *l, const table_def *stored, json_t *input) {
-    json_t *storage = json_object_get(input, "StorageDescriptor");
-    const char *given = json_string_value(json_object_get(storage, "Location"));
-    char *shown = lake_location(l, stored);
-    if (given && *shown == '/' && strcmp(given, shown) == 0)
-        json_object_del(storage, "Location");
-    free(shown);
-}
-
-/* What a stream has acknowledged is in the table already, and would be left behind by a move. */
-static bool check_not_moved_from_streams(aws_call *call, const table_def *stored,
-                                         const table_def *wanted) {
-    if (!stored->glue || strcmp(stored->location, wanted->location) == 0)
-        return true;
-    stream_def *streams = NULL;
-    size_t count = 0;
-    bool ok = catalog_list_streams(call->lake->catalog, &streams, &count, &call->err);
-    for (size_t i = 0; ok && i < count; i++) {
-        bool feeds;
-        table_name fed;
-        ok = stream_fed_table(call->lake, &streams[i], &feeds, &fed, &call->err) &&
-             (!feeds || strcmp(fed.text, stored->name.text) != 0 ||
-              fail(&call->err, ERR_USAGE, "Location cannot change while the stream %s writes there",
-                   streams[i].name));
-    }
-    stream_defs_free(streams, count);
-    return ok;
+    const char *database;
+    return end_change(call,
+                      check_absent(call, "OpenTableFormatInput") &&
+                          get_text(call, call->input, "DatabaseName", &database) &&
+                          get_object(call, "TableInput", &input) && begin_change(call) &&
+                          define_table(&(definer){call->lake, true}, database, input, &call->err));
 }
 
 static bool update_table(aws_call *call) {
-    catalog *c = call->lake->catalog;
-    error *err = &call->err;
     json_t *input;
-    table_def stored = {0}, wanted = {0};
-    bool has_files = false;
-    bool ok = get_object(call, "TableInput", &input) && begin_change(call) &&
-              get_named_table(call, input, &stored) && check_changeable(call, &stored);
-    if (ok)
-        forget_shown_path(call->lake, &stored, input);
-    ok = ok && glue_table_read(stored.name.database, input, &wanted, err) &&
-         catalog_has_files_after(c, stored.id, 0, &has_files, err) &&
-         (has_files || check_not_moved_from_streams(call, &stored, &wanted)) &&
-         glue_table_change(&stored, &wanted, has_files, err) && check_location(call, &stored) &&
-         catalog_redefine_table(c, &stored, err);
-    table_def_free(&stored);
-    table_def_free(&wanted);
-    return end_change(call, ok);
+    const char *database;
+    return end_change(
+        call, get_text(call, call->input, "DatabaseName", &database) &&
+                  get_object(call, "TableInput", &input) && begin_change(call) &&
+                  redefine_table(&(definer){call->lake, true}, database, input,
+                                 json_string_value(json_object_get(call->input, "VersionId")),
+                                 &call->err));
 }
 
 static json_t *describe_table(const lake *l, const table_def *t) {
     json_t *entry = glue_table_input(l, t);
     json_object_set_new(entry, "Name", json_string(t->name.table));
     json_object_set_new(entry, "DatabaseName", json_string(t->name.database));
-    json_object_set_new(entry, "VersionId", version_id(t));
+    json_object_set_new(entry, "VersionId", glue_version_id(t));
     stamp(entry, t->created);
     return entry;
 }
@@ -292,7 +197,7 @@ static bool get_tables(aws_call *call) {
     page p;
     bool ok = check_absent(call, "Expression") &&
               get_database_name(call, call->input, "DatabaseName", &wanted) &&
-              check_database(call, wanted.database) &&
+              catalog_check_database(call->lake->catalog, wanted.database, &call->err) &&
               page_open(call, "TableList", MAX_DEFINITIONS, &p) &&
               catalog_list_tables(call->lake->catalog, &names, &count, &call->err);
     for (size_t i = 0; ok && i < count; i++) {

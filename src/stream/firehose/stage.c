@@ -32,7 +32,7 @@ typedef struct {
 /* Only converted records can be a table's file. */
 static bool find_fed_table(lake *l, const firehose_config *config, feeding *out, error *err) {
     char *start = object_location_start(&config->destination);
-    bool ok = !config->converts || feeding_find(l, start, out, err);
+    bool ok = !config->converts || feeding_find(l, start, &config->table, out, err);
     free(start);
     return ok;
 }
