@@ -1,20 +1,6 @@
-#include <unistd.h>
-
-#include "base/threads.h"
+#include "server/flush.h"
 #include "cli/report.h"
-#include "query/reread.h"
-#include "server/client.h"
-
-enum { PAUSE_MICROS = 50000 };
-
-static bool flush_directly(const invocation *call, const char *stream, error *err) {
-    hub_options options = {call->lake, call->config->threads, call->config->memory,
-                           .is_manual = true, .reader = &duckdb_table_reader};
-    hub *h = hub_open(&options, err);
-    bool ok = h && hub_flush(h, stream, err);
-    hub_close(h);
-    return ok;
-}
+#include "table/lake.h"
 
 static bool flush(invocation *call, error *err) {
     if (call->argument_count > 1)
@@ -24,14 +10,7 @@ static bool flush(invocation *call, error *err) {
     if (!lake_connect(&l, call->lake, LAKE_EXISTING, err))
         return false;
     lake_close(&l);
-    /* Neither way works while a server starts or stops, or another flush runs. */
-    while (!(client_finds_server(call->lake) ? client_flush(call->lake, stream, err)
-                                             : flush_directly(call, stream, err))) {
-        if (err->code != ERR_CONFLICT || !interrupt_check(err))
-            return false;
-        usleep(PAUSE_MICROS);
-    }
-    return true;
+    return flush_streams(call->lake, stream, call->config->threads, call->config->memory, err);
 }
 
 const command command_flush = {

@@ -28,7 +28,8 @@ static bool print_inferred(input_list *inputs, convert_options *options, error *
 
 static bool run(invocation *call, error *err) {
     const conversion_settings *settings = call->settings;
-    bool infers = call->argument_count || !(settings->schema || settings->preset) || settings->evolve;
+    bool infers =
+        call->argument_count || !(settings->schema || settings->preset) || settings->evolve;
     if (infers && !call->argument_count)
         return fail(err, ERR_USAGE, "name an input: a file, a folder, a glob, or - for stdin");
     conversion c = {0};

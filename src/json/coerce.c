@@ -1,6 +1,7 @@
 #include "json/coerce.h"
 
 #include "base/base64.h"
+#include "json/coerce_text.h"
 
 static bool agrees_with_guess(const field *type, json_value value) {
     int64_t micros;
@@ -126,4 +127,9 @@ fit coerce_value(column *c, size_t slot, json_value value, const zone *local, ar
     default:
         return FIT_NONE;
     }
+}
+
+bool coerce_text(column *c, size_t slot, span text, arena *memory) {
+    json_value value = {JSON_STRING, arena_copy(memory, text)};
+    return coerce_value(c, slot, value, NULL, memory) != FIT_NONE;
 }
