@@ -26,22 +26,6 @@ ALWAYS_INLINE uint32_t read_code_point(const uint8_t **at, const uint8_t *end) {
     return 0x10000 + ((unit & 0x3FF) << 10 | (code_unit(next) & 0x3FF));
 }
 
-static uint8_t *put_utf8(uint8_t *out, uint32_t code) {
-    /* Most escaped text is Chinese, Japanese or Korean. */
-    if (LIKELY(code - 0x800 < 0x10000 - 0x800)) {
-        out[0] = (uint8_t)(0xE0 | code >> 12);
-        out[1] = (uint8_t)(0x80 | (code >> 6 & 0x3F));
-        out[2] = (uint8_t)(0x80 | (code & 0x3F));
-        return out + 3;
-    }
-    static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (uint8_t)(leads[more] | code >> 6 * more);
-    while (more--)
-        *out++ = (uint8_t)(0x80 | (code >> 6 * more & 0x3F));
-    return out;
-}
-
 size_t json_unescape(span escaped, uint8_t *out, uint64_t *half_pairs) {
     uint8_t *to = out;
     for (const uint8_t *p = escaped.ptr, *end = p + escaped.len; p < end;) {
@@ -59,7 +43,7 @@ size_t json_unescape(span escaped, uint8_t *out, uint64_t *half_pairs) {
                 ++*half_pairs;
                 code = 0xFFFD;
             }
-            to = put_utf8(to, code);
+            to = utf8_put(to, code);
         }
     }
     return (size_t)(to - out);

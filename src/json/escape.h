@@ -21,6 +21,23 @@ static inline size_t escape_length(const uint8_t *backslash) {
     return are_hex_digits(load32(backslash + 2)) ? 6 : 0;
 }
 
+/* Writes a character, in up to four bytes, and returns their end. */
+static inline uint8_t *utf8_put(uint8_t *out, uint32_t code) {
+    /* Most escaped text is Chinese, Japanese or Korean. */
+    if (LIKELY(code - 0x800 < 0x10000 - 0x800)) {
+        out[0] = (uint8_t)(0xE0 | code >> 12);
+        out[1] = (uint8_t)(0x80 | (code >> 6 & 0x3F));
+        out[2] = (uint8_t)(0x80 | (code & 0x3F));
+        return out + 3;
+    }
+    static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *out++ = (uint8_t)(leads[more] | code >> 6 * more);
+    while (more--)
+        *out++ = (uint8_t)(0x80 | (code >> 6 * more & 0x3F));
+    return out;
+}
+
 /* Writes the text of a valid string, given without its quotes, and returns its length, which is at
  * most `escaped.len`. Half a surrogate pair becomes U+FFFD, and adds one to `*half_pairs`. `out`
  * may be the string itself. */

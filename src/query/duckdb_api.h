@@ -45,7 +45,9 @@ typedef enum {
     DUCK_DOUBLE,
     DUCK_TIMESTAMP,
     DUCK_DATE,
-    DUCK_HUGEINT = 16,
+    DUCK_TIME,
+    DUCK_INTERVAL,
+    DUCK_HUGEINT,
     DUCK_VARCHAR,
     DUCK_BLOB,
     DUCK_DECIMAL,
@@ -55,7 +57,9 @@ typedef enum {
     DUCK_LIST = 24,
     DUCK_STRUCT,
     DUCK_MAP,
-    DUCK_TIMESTAMP_TZ = 31,
+    DUCK_UUID = 27,
+    DUCK_TIME_TZ = 30,
+    DUCK_TIMESTAMP_TZ,
     DUCK_ARRAY = 33,
 } duck_type_id;
 
@@ -108,6 +112,7 @@ typedef void duck_callback(duck_call *call, duck_chunk *arguments, duck_vector *
     X(duck_type *, create_list_type, duck_type *)                                                  \
     X(void, destroy_logical_type, duck_type **)                                                    \
     X(duck_type_id, get_type_id, duck_type *)                                                      \
+    X(char *, logical_type_get_alias, duck_type *)                                                 \
     X(uint8_t, decimal_width, duck_type *)                                                         \
     X(uint8_t, decimal_scale, duck_type *)                                                         \
     X(duck_type *, list_type_child_type, duck_type *)                                              \

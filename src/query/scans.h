@@ -19,6 +19,7 @@ typedef struct {
     bool *may_match; /* for each partition; NULL if all may */
     /* While this is set, weir_files gives one file: enough to define a view, at no cost. */
     bool is_sampling;
+    bool shows_path; /* its view also has PATH_COLUMN */
 
     snapshot_file_list files;
     name_table paths; /* numbered as `files` is */

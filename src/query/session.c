@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "query/athena/tables.h"
+#include "query/athena/translate.h"
 #include "query/paths.h"
 #include "query/prune.h"
 #include "query/remote.h"
@@ -23,9 +25,23 @@ struct session {
     table_name *tables;
     size_t table_count;
     buf sql;
+    buf typed; /* the user's own text, if `sql` is a translation */
+    translation translated;
     statement *running;
     bool in_transaction;
 };
+
+static bool use_database(session *s, error *err) {
+    const char *name = s->options.database ? s->options.database : DEFAULT_DATABASE;
+    buf sql = {0};
+    buf_add_text(&sql, "USE memory.");
+    sql_add_name(&sql, name);
+    bool ok = view_add_database(&s->db, name, err) && database_execute(&s->db, buf_text(&sql), err);
+    buf_free(&sql);
+    /* Pruning takes a name without a database to be the default one's. */
+    s->has_state = s->options.dialect == DIALECT_DUCKDB && strcmp(name, DEFAULT_DATABASE) != 0;
+    return ok;
+}
 
 session *session_open(const session_options *options, error *err) {
     database_limits limits = options->limits;
@@ -33,8 +49,7 @@ session *session_open(const session_options *options, error *err) {
     s->options = *options;
     s->tools = (seal_tools){&s->lake, &duckdb_table_reader, limits.threads, limits.memory};
     if (database_open(&s->db, limits, err) && scans_register(&s->scans, &s->db, err) &&
-        view_add_database(&s->db, DEFAULT_DATABASE, err) &&
-        database_execute(&s->db, "USE memory.\"" DEFAULT_DATABASE "\"", err))
+        view_add_database(&s->db, DEFAULT_DATABASE, err) && use_database(s, err))
         return s;
     session_close(s);
     return NULL;
@@ -46,6 +61,8 @@ void session_close(session *s) {
     database_close(&s->db);
     lake_close(&s->lake);
     buf_free(&s->sql);
+    buf_free(&s->typed);
+    translation_free(&s->translated);
     free(s);
 }
 
@@ -167,6 +184,19 @@ static void release_tables(session *s) {
     scans_clear(&s->scans);
 }
 
+/* Makes `sql` the translation of the user's text. */
+static bool translate(session *s, error *err) {
+    for (size_t i = 0; i < s->scans.count; i++)
+        if (!athena_outline_table(&s->db, s->scans.items[i], err))
+            return false;
+    translation_free(&s->translated);
+    if (!athena_translate(&s->db, buf_span(&s->typed), s->options.database, &s->translated, err))
+        return false;
+    s->sql.len = 0;
+    buf_add_span(&s->sql, buf_span(&s->translated.sql));
+    return true;
+}
+
 /* Defines views for the tables that are mentioned; for all of them if `m` is NULL. */
 static bool define_tables(session *s, const mentions *m, error *err) {
     for (size_t i = 0; i < s->table_count; i++)
@@ -178,6 +208,8 @@ static bool define_tables(session *s, const mentions *m, error *err) {
         if (!remote_allow_location(&s->db, table->location, err))
             return wrap(err, "cannot read the table %s", table->table.name.text);
     }
+    if (s->options.dialect == DIALECT_ATHENA && !translate(s, err))
+        return false;
     if (m && !s->has_state && s->scans.count) {
         s->in_transaction = execute(s, "BEGIN");
         bool is_pruned = false;
@@ -242,7 +274,48 @@ static bool start(session *s, const mentions *m, result_use use, error *err) {
     return s->running;
 }
 
+static void explain_translated(void *context, error *err) {
+    session *s = context;
+    translation_explain(&s->translated, buf_span(&s->typed), err);
+}
+
+/* The hint goes after the name, which ends the message's first line. */
+static void hint_at_table(const session *s, error *err) {
+    const char *name = strstr(err->text, NO_TABLE_MESSAGE), *end = strchr(err->text, '\n');
+    if (!name || !end || end < name)
+        return;
+    name += strlen(NO_TABLE_MESSAGE);
+    char *missing = text_format("%.*s", (int)(end - name), name);
+    buf text = {0};
+    buf_add(&text, err->text, (size_t)(end - err->text));
+    add_table_hint(s, missing, &text);
+    buf_add_text(&text, end);
+    fail(err, ERR_NOT_FOUND, "%s", buf_text(&text));
+    buf_free(&text);
+    free(missing);
+}
+
+static statement *start_athena(session *s, span sql, result_use use, error *err) {
+    mentions m = {0};
+    s->sql.len = s->typed.len = 0;
+    read_words(sql, &m, &s->sql);
+    buf_add_span(&s->typed, sql);
+    if (!list_tables(s, err) || !define_tables(s, m.lists_tables ? NULL : &m, err))
+        hint_at_table(s, err);
+    else if (!(s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err)))
+        explain_translated(s, err);
+    if (s->running) {
+        s->running->explain = explain_translated;
+        s->running->explain_context = s;
+        s->running->names = s->translated.names;
+    }
+    names_free(&m.names);
+    return s->running;
+}
+
 statement *session_start(session *s, span sql, result_use use, error *err) {
+    if (s->options.dialect == DIALECT_ATHENA)
+        return start_athena(s, sql, use, err);
     static const char *const readers[] = {"select", "from", "with", "(", "show", "describe"};
     mentions m = {0};
     s->sql.len = 0;

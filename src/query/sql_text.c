@@ -143,7 +143,8 @@ void sql_add_type(buf *out, const field *type) {
         [TYPE_ARRAY] = "",          [TYPE_MAP] = "MAP(",
         [TYPE_STRUCT] = "STRUCT(",
     };
-    buf_add_text(out, names[type->kind]);
+    buf_add_text(out, type->kind == TYPE_TIMESTAMP && type->lacks_zone ? "TIMESTAMP"
+                                                                       : names[type->kind]);
     if (type->kind == TYPE_DECIMAL)
         buf_printf(out, "(%d,%d)", type->precision, type->scale);
     for (size_t i = 0; i < type->child_count; i++) {

@@ -5,6 +5,9 @@
 #include "base/buf.h"
 #include "schema/field.h"
 
+/* Each row's file, in Athena's dialect. */
+#define PATH_COLUMN "$path"
+
 typedef enum {
     SQL_END,
     SQL_WORD,

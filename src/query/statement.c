@@ -38,8 +38,14 @@ static bool next_batch(batch_source *source, const batch **out, error *err) {
     if (!interrupt_check(err))
         return false;
     duck_chunk *chunk = duck.fetch_chunk(r->result);
-    if (!chunk)
-        return duck.result_error(&r->result) ? fail_with_cause(r, err) : interrupt_check(err);
+    if (!chunk && !duck.result_error(&r->result))
+        return interrupt_check(err);
+    if (!chunk) {
+        fail_with_cause(r, err);
+        if (r->base.explain)
+            r->base.explain(r->base.explain_context, err);
+        return false;
+    }
     arrow_array rows;
     bool ok = check_arrow(duck.data_chunk_to_arrow(r->arrow, chunk, &rows), err);
     if (ok) {

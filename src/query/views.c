@@ -52,7 +52,7 @@ static void add_files(buf *sql, const database *db, const scan *s) {
     add_file_columns(sql, &r, 0, extra);
     scan_add_key_columns(s, partition, sql);
     add_file_columns(sql, &r, extra, extra + 1);
-    buf_add_text(sql, " FROM ");
+    buf_add_text(sql, s->shows_path ? ", filename AS \"" PATH_COLUMN "\" FROM " : " FROM ");
     reading_add_files(&r, patterns, sql);
     free(partition);
     free(patterns);
@@ -61,7 +61,8 @@ static void add_files(buf *sql, const database *db, const scan *s) {
 /* DuckDB refuses an empty list of files. The view of a table that cannot be read fails only when it
  * is run, so that the table is still listed; every column fails too, or a filter could skip that.
  */
-static void add_no_rows(buf *sql, const table_def *table) {
+static void add_no_rows(buf *sql, const scan *s) {
+    const table_def *table = &s->snapshot.table;
     size_t extra = table->file_schema.child_count - 1;
     buf value = {0};
     if (table->is_unreadable)
@@ -80,6 +81,8 @@ static void add_no_rows(buf *sql, const table_def *table) {
     add_fixed_columns(sql, text, &table->file_schema, 0, extra);
     add_fixed_columns(sql, text, &table->partition_keys, 0, table->partition_keys.child_count);
     add_fixed_columns(sql, text, &table->file_schema, extra, extra + 1);
+    if (s->shows_path)
+        buf_printf(sql, ", %s::VARCHAR AS \"" PATH_COLUMN "\"", text);
     buf_printf(sql, " WHERE %s", text);
     buf_free(&value);
 }
@@ -95,7 +98,7 @@ bool view_define(database *db, scan *s, error *err) {
     if (s->files.count && table_is_readable(&s->snapshot.table))
         add_files(&sql, db, s);
     else
-        add_no_rows(&sql, &s->snapshot.table);
+        add_no_rows(&sql, s);
     sql.ptr[first_comma] = ' ';
     s->is_sampling = true;
     bool ok = execute_and_free(db, &sql, err);

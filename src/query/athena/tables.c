@@ -1,0 +1,36 @@
+#include "query/athena/tables.h"
+
+#include "query/sql_text.h"
+
+static void drop_zones(field *type) {
+    type->lacks_zone = true;
+    for (size_t i = 0; i < type->child_count; i++)
+        drop_zones(&type->children[i]);
+}
+
+static void add_columns(buf *sql, const field *columns) {
+    for (size_t i = 0; i < columns->child_count; i++) {
+        buf_add_text(sql, "NULL::");
+        sql_add_type(sql, &columns->children[i]);
+        buf_add_text(sql, " AS ");
+        sql_add_name(sql, columns->children[i].name);
+        buf_add_text(sql, ", ");
+    }
+}
+
+bool athena_outline_table(database *db, scan *s, error *err) {
+    table_def *table = &s->snapshot.table;
+    drop_zones(&table->file_schema);
+    drop_zones(&table->partition_keys);
+    s->shows_path = true;
+    field written = table_written_columns(table);
+    buf sql = {0};
+    buf_printf(&sql, "CREATE OR REPLACE VIEW memory.\"%s\".\"%s\" AS SELECT ", table->name.database,
+               table->name.table);
+    add_columns(&sql, &written);
+    add_columns(&sql, &table->partition_keys);
+    buf_add_text(&sql, "NULL::VARCHAR AS \"" PATH_COLUMN "\" WHERE false");
+    bool ok = database_execute(db, buf_text(&sql), err);
+    buf_free(&sql);
+    return ok;
+}

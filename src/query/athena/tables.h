@@ -1,0 +1,9 @@
+/* tables.h: the lake's tables as Athena shows them. */
+#pragma once
+
+#include "query/scans.h"
+
+/* Readies a scan for this dialect: its timestamps lose their zone, and its view will have "$path".
+ * Until view_define replaces it, the table is a view without rows, to translate queries against.
+ * That has the columns that Glue lists, in Trino's order. */
+MUST_USE bool athena_outline_table(database *db, scan *s, error *err);

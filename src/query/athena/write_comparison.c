@@ -1,0 +1,148 @@
+/* Comparisons. To DuckDB, NaN equals itself and is the greatest number, and a NULL inside an array
+ * or a row is a value like any other. To Trino neither is so. */
+#include "query/athena/writer.h"
+
+static bool is_nested(const term *t) {
+    return t->type->class >= CLASS_ARRAY;
+}
+
+static bool may_be_nan(const term *t) {
+    return t->type->class == CLASS_REAL && !t->is_literal;
+}
+
+static bool needs_care(const term *t) {
+    return is_nested(t) || may_be_nan(t) || t->type->class == CLASS_UNKNOWN;
+}
+
+static void check_comparable(writer *w, term *a, term *b, text_place at) {
+    check_alike(w, type_of(w, a), type_of(w, b), at);
+    check_groupable(w, a->type, at);
+}
+
+/* The value, or an error where DuckDB would compare it otherwise than Trino. */
+static const char *guarded(writer *w, term t) {
+    if (!needs_care(&t))
+        return t.sql;
+    const char *test =
+        may_be_nan(&t)
+            ? sql_format(w->r, "isnan(%s)", t.sql)
+            : sql_format(
+                  w->r,
+                  "regexp_matches(typeof(%s), '^(STRUCT|MAP|DOUBLE|FLOAT)|\\]$') AND "
+                  "regexp_matches(CAST(%s AS VARCHAR), '(^|[ \\[(=-])(NULL|nan)($|[,\\])}])')",
+                  t.sql, t.sql);
+    return sql_format(w->r,
+                      "(CASE WHEN %s THEN error('this comparison is not supported for NaN, or for "
+                      "an array or a row that holds NULL') ELSE %s END)",
+                      test, t.sql);
+}
+
+static const char *write_equal_rows(writer *w, term a, term b, text_place at) {
+    buf sql = {0};
+    for (size_t i = 0; i < a.type->inner_count && !w->r->has_failed; i++)
+        buf_printf(&sql, "%s%s", i ? " AND " : "(",
+                   write_comparison(w, "=", field_of(w, a, i), field_of(w, b, i), at));
+    buf_add_byte(&sql, ')');
+    return sql_keep(w->r, &sql);
+}
+
+static const char *write_equal_arrays(writer *w, term a, term b, text_place at) {
+    rewriter *r = w->r;
+    const value_type *x = a.type->inner, *y = b.type->inner;
+    term left = {"pair[1]", at, x->may_be_null_type ? y : x};
+    term right = {"pair[2]", at, y->may_be_null_type ? x : y};
+    return sql_format(
+        r,
+        "(CASE WHEN len(%s) = len(%s) THEN list_reduce(list_transform(list_zip(%s, "
+        "%s), lambda pair: %s), lambda x, y: x AND y, true) ELSE len(%s) = len(%s) END)",
+        a.sql, b.sql, a.sql, b.sql, write_comparison(w, "=", left, right, at), a.sql, b.sql);
+}
+
+const char *write_comparison(writer *w, const char *op, term a, term b, text_place at) {
+    rewriter *r = w->r;
+    check_comparable(w, &a, &b, at);
+    if (r->has_failed)
+        return "";
+    bool is_equality = strcmp(op, "=") == 0, is_alike = a.type->class == b.type->class;
+    if (*op == 'I' || !(needs_care(&a) || needs_care(&b)))
+        return sql_format(r, "(%s %s %s)", a.sql, op, b.sql);
+    if (strcmp(op, "<>") == 0)
+        return sql_format(r, "(NOT %s)", write_comparison(w, "=", a, b, at));
+    if (is_equality && is_alike && is_nested(&a))
+        return (a.type->class == CLASS_ROW ? write_equal_rows : write_equal_arrays)(w, a, b, at);
+    if (is_equality && !(needs_care(&a) && needs_care(&b)))
+        return sql_format(r, "(%s = %s)", a.sql, b.sql);
+    const term *greater = *op == '<' ? &b : &a, *lesser = *op == '<' ? &a : &b;
+    if (may_be_nan(greater))
+        return sql_format(r, "(%s %s %s AND (%s <> 'NaN'%s))", a.sql, op, b.sql, greater->sql,
+                          lesser->is_literal && lesser->type->class != CLASS_NULL
+                              ? ""
+                              : sql_format(r, " OR %s IS NULL", lesser->sql));
+    if (!needs_care(greater))
+        return sql_format(r, "(%s %s %s)", a.sql, op, b.sql);
+    return sql_format(r, "(%s %s %s)", guarded(w, a), op, guarded(w, b));
+}
+
+static const char *write_between(writer *w, const scope *s, const node *n, term value) {
+    term low = write_expression(w, s, n->parts[1]), high = write_expression(w, s, n->parts[2]);
+    check_comparable(w, &value, &low, n->at);
+    check_comparable(w, &value, &high, n->at);
+    if (!needs_care(&value) && !needs_care(&high))
+        return sql_format(w->r, "(%s BETWEEN %s AND %s)", value.sql, low.sql, high.sql);
+    const char *above = write_comparison(w, ">=", value, low, n->at);
+    return sql_format(w->r, "(%s AND %s)", above, write_comparison(w, "<=", value, high, n->at));
+}
+
+static const char *write_in(writer *w, const scope *s, const node *n, term value) {
+    buf sql = {0}, plain = {0};
+    for (size_t i = 1; i < n->count && !w->r->has_failed; i++) {
+        term choice = write_expression(w, s, n->parts[i]);
+        check_comparable(w, &value, &choice, choice.at);
+        if (needs_care(&value) && needs_care(&choice))
+            buf_printf(&sql, "%s%s", sql.len ? " OR " : "",
+                       write_comparison(w, "=", value, choice, choice.at));
+        else
+            buf_printf(&plain, "%s%s", plain.len ? ", " : "", choice.sql);
+    }
+    if (plain.len)
+        buf_printf(&sql, "%s%s IN (%s)", sql.len ? " OR " : "", value.sql, buf_text(&plain));
+    buf_free(&plain);
+    return sql_format(w->r, "(%s)", sql_keep(w->r, &sql));
+}
+
+static const char *write_quantified(writer *w, const scope *s, const node *n, term value) {
+    term each;
+    rows query = write_subquery(w, s, n->parts[1], &each);
+    check_comparable(w, &value, &each, n->at);
+    return sql_format(w->r, "(%s %s (SELECT %s FROM %s))", guarded(w, value), n->text,
+                      guarded(w, each), query.sql);
+}
+
+static const char *write_like(writer *w, const scope *s, const node *n, term value) {
+    rewriter *r = w->r;
+    term pattern = write_expression(w, s, n->parts[1]);
+    check_class(w, value, CLASS_TEXT);
+    check_class(w, pattern, CLASS_TEXT);
+    if (!n->parts[2])
+        return sql_format(r, "(%s LIKE %s)", value.sql, pattern.sql);
+    return sql_format(r, "(%s LIKE %s ESCAPE %s)", value.sql, pattern.sql,
+                      write_expression(w, s, n->parts[2]).sql);
+}
+
+const char *write_predicate(writer *w, const scope *s, const node *n) {
+    term value = write_expression(w, s, n->parts[0]);
+    switch (n->kind) {
+    case NODE_IS_NULL:
+        return sql_format(w->r, "(%s IS NULL)", value.sql);
+    case NODE_BETWEEN:
+        return write_between(w, s, n, value);
+    case NODE_IN:
+        return write_in(w, s, n, value);
+    case NODE_QUANTIFIED:
+        return write_quantified(w, s, n, value);
+    case NODE_LIKE:
+        return write_like(w, s, n, value);
+    default:
+        return write_comparison(w, n->text, value, write_expression(w, s, n->parts[1]), n->at);
+    }
+}

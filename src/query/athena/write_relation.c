@@ -1,0 +1,224 @@
+/* What FROM takes. */
+#include <stdlib.h>
+
+#include "catalog/tables.h"
+#include "query/athena/translate.h"
+#include "query/athena/writer.h"
+#include "query/sql_text.h"
+
+static const char *new_alias(writer *w, const char *name) {
+    return sql_numbered_name(w->r, name ? name : "subquery", ++w->relation_count);
+}
+
+static term new_column(writer *w, const char *alias, const char *name, const value_type *type) {
+    probe_know_column(&w->types, alias, name, type);
+    return (term){sql_format(w->r, "%s.%s", alias, name), .type = type};
+}
+
+rows as_relation(writer *w, const char *source, const char *name, rows shape) {
+    const char *alias = new_alias(w, name);
+    rows out = {0};
+    buf names = {0};
+    for (size_t i = 0; i < shape.count && !w->r->has_failed; i++) {
+        const char *inner = sql_numbered_name(w->r, output_name(w, &shape, i), i + 1);
+        buf_printf(&names, "%s%s", i ? ", " : "", inner);
+        rows_add(
+            w, &out,
+            (visible_column){shape.columns[i].name, name,
+                             .value = new_column(w, alias, inner, shape.columns[i].value.type)});
+    }
+    out.sql = sql_format(w->r, "%s AS %s(%s)", source, alias, sql_keep(w->r, &names));
+    return out;
+}
+
+void rename_columns(writer *w, rows *relation, const node *names) {
+    size_t shown = 0;
+    for (size_t i = 0; names && i < relation->count; i++)
+        if (!relation->columns[i].is_hidden && shown++ < names->count)
+            relation->columns[i].name = names->parts[shown - 1]->text;
+    if (names && shown != names->count)
+        refuse(w->r, names->at, "there are %zu names here for %zu columns", names->count, shown);
+}
+
+static common_table *find_common_table(const scope *s, const char *name) {
+    for (; s; s = s->outer)
+        if (s->table && names_match(s->table->name, name))
+            return s->table;
+    return NULL;
+}
+
+/* Its name is looked up first, or DuckDB would try it as a file's. */
+static const value_type *find_table(writer *w, const char *sql, const char *shown, text_place at) {
+    error err;
+    const char *lookup = sql_format(w->r, "FROM pragma_table_info(%s)", sql_string(w->r, sql));
+    if (!strchr(shown, '"') && probe_query(&w->types, lookup, &(text_place){0}, &err))
+        return ask_for_columns(w, sql_format(w->r, "FROM %s", sql), at);
+    if (!w->r->has_failed) {
+        refuse(w->r, at, NO_TABLE_MESSAGE "%s", shown);
+        w->r->err->code = ERR_NOT_FOUND;
+    }
+    return NULL;
+}
+
+static rows write_table(writer *w, const scope *s, const node *n) {
+    rewriter *r = w->r;
+    const char *name = lower_case(r, n->parts[n->count - 1]->text);
+    common_table *common = n->count == 1 ? find_common_table(s, name) : NULL;
+    if (common) {
+        if (!common->shape.count)
+            refuse(r, n->at, "%s can name itself only after the UNION of its two parts", name);
+        common->is_used = true;
+        return as_relation(w, common->sql_name, name, common->shape);
+    }
+    if (n->count > 3 || (n->count == 3 && !names_match(n->parts[0]->text, ATHENA_CATALOG)))
+        refuse(r, n->at, "the only catalog is " ATHENA_CATALOG);
+    const char *owner = lower_case(r, n->count > 1 ? n->parts[n->count - 2]->text : w->database);
+    const char *schema = names_match(owner, "information_schema") ? INFORMATION_SCHEMA : owner;
+    const char *sql = sql_format(r, "memory.%s.%s", sql_name(r, schema), sql_name(r, name));
+    const char *shown =
+        names_match(owner, DEFAULT_DATABASE) ? name : sql_format(r, "%s.%s", owner, name);
+    const value_type *row = find_table(w, sql, shown, n->at);
+    const char *alias = new_alias(w, name);
+    rows out = {sql_format(r, "%s AS %s", sql, alias)};
+    for (size_t i = 0; row && i < row->inner_count; i++) {
+        const value_type *type = &row->inner[i];
+        rows_add(w, &out,
+                 (visible_column){lower_case(r, type->name), name, owner,
+                                  .is_hidden = strcmp(type->name, PATH_COLUMN) == 0,
+                                  .value = new_column(w, alias, sql_name(r, type->name), type)});
+    }
+    return out;
+}
+
+static void add_unnested(writer *w, rows *out, term element, bool spreads) {
+    if (!spreads || element.type->class != CLASS_ROW) {
+        rows_add(w, out, (visible_column){.value = element});
+        return;
+    }
+    for (size_t i = 0; i < element.type->inner_count; i++) {
+        const char *name = element.type->inner[i].name;
+        rows_add(w, out, (visible_column){*name ? name : NULL, .value = field_of(w, element, i)});
+    }
+}
+
+/* Trino gives a column for each field of an array's rows. Athena gives the row whole, if it has
+ * been given one name. */
+static rows write_unnest(writer *w, const scope *s, const node *n, const node *names) {
+    rewriter *r = w->r;
+    bool *is_map = arena_allocate(&r->memory, n->count);
+    size_t whole_count = n->flag;
+    buf lists = {0};
+    for (size_t i = 0; i < n->count; i++) {
+        term value = write_expression(w, s, n->parts[i]);
+        is_map[i] = type_of(w, &value)->class == CLASS_MAP;
+        if (!is_map[i])
+            check_class(w, value, CLASS_ARRAY);
+        whole_count += 1 + is_map[i];
+        buf_printf(&lists, "%s%s(%s)", i ? ", " : "", is_map[i] ? "map_entries" : "", value.sql);
+    }
+    const char *call = sql_format(r, n->count > 1 ? "unnest(list_zip(%s))%s" : "unnest(%s)%s",
+                                  sql_keep(r, &lists), n->flag ? " WITH ORDINALITY" : "");
+    rows shape = {sql_format(r, "FROM %s", call)};
+    for (size_t i = 0; i < 1U + n->flag; i++)
+        rows_add(w, &shape, (visible_column){"element"});
+    settle_types(w, &shape, n->at);
+    rows raw = as_relation(w, call, "unnest", shape), out = {raw.sql};
+    for (size_t i = 0; i < n->count && !r->has_failed; i++) {
+        term element = raw.columns[0].value;
+        add_unnested(w, &out, n->count > 1 ? field_of(w, element, i) : element,
+                     is_map[i] || !names || names->count != whole_count);
+    }
+    if (n->flag && !r->has_failed)
+        add_unnested(w, &out, raw.columns[1].value, false);
+    return out;
+}
+
+static rows write_named(writer *w, const scope *outer, const scope *lateral, const node *n) {
+    const node *inner = n->parts[0];
+    rows out = inner->kind == NODE_UNNEST ? write_unnest(w, lateral, inner, n->parts[1])
+                                          : write_relation(w, outer, lateral, inner);
+    for (size_t i = 0; n->text && i < out.count; i++) {
+        out.columns[i].relation = n->text;
+        out.columns[i].database = NULL;
+    }
+    rename_columns(w, &out, n->parts[1]);
+    return out;
+}
+
+static rows write_derived(writer *w, const scope *s, const node *n) {
+    rows query = write_query(w, s, n->parts[0]);
+    settle_types(w, &query, n->at);
+    const char *source = sql_format(w->r, "%s(%s)", n->flag ? "LATERAL " : "", query.sql);
+    return as_relation(w, source, NULL, query);
+}
+
+/* Takes the column out of the relation. */
+static term take_column(writer *w, rows *from, const node *name) {
+    const visible_column *found = find_column(w, &(scope){.from = *from}, name);
+    if (!found)
+        return (term){refuse(w->r, name->at, "%s is not on both sides of the join", name->text)};
+    term value = found->value;
+    size_t index = (size_t)(found - from->columns);
+    memmove(from->columns + index, found + 1, (--from->count - index) * sizeof *found);
+    return value;
+}
+
+/* Adds the shared columns to `out`, and gives the condition. */
+static const char *write_using(writer *w, const node *join, rows *left, rows *right, rows *out) {
+    const node *names = join->parts[3];
+    buf sql = {0};
+    for (size_t i = 0; i < names->count && !w->r->has_failed; i++) {
+        const node *name = names->parts[i];
+        term a = take_column(w, left, name), b = take_column(w, right, name);
+        buf_printf(&sql, "%s%s", i ? " AND " : "", write_comparison(w, "=", a, b, name->at));
+        term shared = names_match(join->text, "RIGHT") ? b : a;
+        if (!w->r->has_failed &&
+            (names_match(join->text, "FULL") || strcmp(a.type->example, b.type->example) != 0)) {
+            shared = (term){sql_format(w->r, "coalesce(%s, %s)", a.sql, b.sql)};
+            type_of(w, &shared);
+        }
+        rows_add(w, out, (visible_column){name->text, .value = shared});
+    }
+    return sql_keep(w->r, &sql);
+}
+
+static bool is_join(const node *n) {
+    return n->kind == NODE_JOIN || (n->kind == NODE_NAMED && is_join(n->parts[0]));
+}
+
+static rows write_join(writer *w, const scope *outer, const scope *lateral, const node *n) {
+    rewriter *r = w->r;
+    rows left = write_relation(w, outer, lateral, n->parts[0]), out = {0};
+    rows right = write_relation(w, outer, &(scope){lateral, left}, n->parts[1]);
+    const char *condition = n->parts[3] ? write_using(w, n, &left, &right, &out) : NULL;
+    for (size_t i = 0; i < left.count + right.count; i++)
+        rows_add(w, &out, i < left.count ? left.columns[i] : right.columns[i - left.count]);
+    if (n->parts[2])
+        condition = write_condition(w, &(scope){outer, out}, n->parts[2]);
+    out.sql =
+        sql_format(r, is_join(n->parts[1]) ? "%s %s JOIN (%s)%s%s" : "%s %s JOIN %s%s%s", left.sql,
+                   n->text, right.sql, condition ? " ON " : "", condition ? condition : "");
+    return out;
+}
+
+static rows write_sample(writer *w, const scope *outer, const scope *lateral, const node *n) {
+    rows out = write_relation(w, outer, lateral, n->parts[0]);
+    double percent = strtod(n->parts[1]->text, NULL);
+    if (is_join(n->parts[0]) || percent < 0 || percent > 100)
+        refuse(w->r, n->at, "TABLESAMPLE takes one table or subquery, and 0 to 100 percent");
+    out.sql = sql_format(w->r, "%s TABLESAMPLE bernoulli(%.10f PERCENT)", out.sql, percent);
+    return out;
+}
+
+/* `lateral` also has the relations to the left, which only UNNEST and LATERAL see. */
+rows write_relation(writer *w, const scope *outer, const scope *lateral, const node *n) {
+    if (!rewriter_descend(w->r, n->at))
+        return (rows){""};
+    rows out = n->kind == NODE_TABLE     ? write_table(w, outer, n)
+               : n->kind == NODE_NAMED   ? write_named(w, outer, lateral, n)
+               : n->kind == NODE_DERIVED ? write_derived(w, n->flag ? lateral : outer, n)
+               : n->kind == NODE_JOIN    ? write_join(w, outer, lateral, n)
+                                         : write_sample(w, outer, lateral, n);
+    w->r->depth--;
+    return out;
+}

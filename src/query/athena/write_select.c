@@ -1,0 +1,200 @@
+/* One SELECT, with its ORDER BY. */
+#include <stdlib.h>
+
+#include "query/athena/writer.h"
+
+const char *output_name(writer *w, const rows *query, size_t index) {
+    const char *name = query->columns[index].name;
+    return name ? name : sql_format(w->r, "_col%zu", index);
+}
+
+static rows expand_star(writer *w, const scope *s, const node *star) {
+    const node *of = star->parts[0];
+    rows out = {0};
+    for (const scope *in = s; in && !out.count; in = of ? in->outer : NULL)
+        for (size_t i = 0; i < in->from.count; i++) {
+            visible_column col = in->from.columns[i];
+            if (col.is_hidden || (of && !column_is_of(&col, of)))
+                continue;
+            col.value.at = star->at;
+            rows_add(w, &out, (visible_column){col.name, .value = col.value});
+        }
+    if (out.count)
+        return out;
+    term row =
+        of ? write_expression(w, s, of) : (term){refuse(w->r, star->at, "SELECT * needs a FROM")};
+    if (type_of(w, &row)->class != CLASS_ROW)
+        refuse(w->r, star->at, ".* takes a table or a row");
+    for (size_t i = 0; !w->r->has_failed && i < row.type->inner_count; i++) {
+        const char *name = row.type->inner[i].name;
+        rows_add(w, &out, (visible_column){*name ? name : NULL, .value = field_of(w, row, i)});
+    }
+    return out;
+}
+
+static rows write_items(writer *w, const scope *s, const node *items) {
+    rows out = {0};
+    for (size_t i = 0; i < items->count && !w->r->has_failed; i++) {
+        const node *item = items->parts[i], *value = item->parts[0];
+        if (value->kind == NODE_STAR) {
+            rows all = expand_star(w, s, value);
+            rename_columns(w, &all, item->parts[1]);
+            for (size_t c = 0; c < all.count; c++)
+                rows_add(w, &out, all.columns[c]);
+            continue;
+        }
+        const node *base = value;
+        while (base->kind == NODE_FIELD)
+            base = base->parts[0];
+        const char *name = item->text ? item->text : base->kind == NODE_NAME ? value->text : NULL;
+        rows_add(w, &out, (visible_column){name, .value = write_expression(w, s, value)});
+    }
+    return out;
+}
+
+/* From 0. The SQL is of no use after a refusal. */
+static size_t read_ordinal(writer *w, const rows *output, const node *n) {
+    int64_t number = strtoll(n->text, NULL, 10);
+    if (number < 1 || (uint64_t)number > output->count)
+        refuse(w->r, n->at, "the select list has no column %s", n->text);
+    return (size_t)number - 1;
+}
+
+static const char *write_group_key(writer *w, const scope *s, const rows *output, const node *n,
+                                   bool is_in_sets) {
+    if (is_in_sets && n->kind != NODE_NAME && n->kind != NODE_FIELD)
+        return refuse(w->r, n->at, "ROLLUP, CUBE and GROUPING SETS take only columns");
+    if (n->kind == NODE_INTEGER) {
+        size_t index = read_ordinal(w, output, n);
+        if (!w->r->has_failed)
+            check_groupable(w, output->columns[index].value.type, n->at);
+        return n->text;
+    }
+    term key = write_expression(w, s, n);
+    check_groupable(w, key.type, n->at);
+    return key.sql;
+}
+
+/* Lists and sets, at any depth. */
+static const char *write_groups(writer *w, const scope *s, const rows *output, const node *n,
+                                bool is_in_sets) {
+    buf sql = {0};
+    for (size_t i = 0; i < n->count; i++) {
+        const node *part = n->parts[i];
+        buf_add_text(&sql, i ? ", " : "");
+        if (part->kind == NODE_SETS && n->flag)
+            refuse(w->r, part->at, "GROUP BY DISTINCT is not supported with %s", part->text);
+        if (part->kind == NODE_SETS)
+            buf_printf(&sql, "%s (%s)", part->text, write_groups(w, s, output, part, true));
+        else if (part->kind != NODE_LIST)
+            buf_add_text(&sql, write_group_key(w, s, output, part, is_in_sets));
+        else
+            buf_printf(&sql, is_in_sets || !part->count ? "(%s)" : "%s",
+                       write_groups(w, s, output, part, is_in_sets));
+    }
+    return sql_keep(w->r, &sql);
+}
+
+static bool is_among_outputs(const rows *output, term t) {
+    for (size_t i = 0; i < output->count; i++)
+        if (sql_is_same(output->columns[i].value.sql, t.sql))
+            return true;
+    return false;
+}
+
+/* Whether every column that it names is one of the select list's. */
+static bool needs_only_outputs(writer *w, const scope *s, const node *n) {
+    if (!n || w->r->has_failed)
+        return true;
+    const visible_column *col = find_column(w, s, n);
+    if (col)
+        return is_among_outputs(&s->from, col->value);
+    bool ok = n->kind != NODE_CALL || !n->parts[CALL_WINDOW];
+    for (size_t i = 0; ok && i < n->count; i++)
+        ok = needs_only_outputs(w, s, n->parts[i]);
+    return ok;
+}
+
+/* Sets `value`, and gives what ORDER BY takes for it: a column of the result by its number, so that
+ * it is not worked out twice. */
+static const char *write_sort_key(writer *w, const scope *s, const node *n, bool is_distinct,
+                                  term *value) {
+    const visible_column *output =
+        n->kind == NODE_NAME ? find_column(w, &(scope){.from = s->from, .is_output = true}, n)
+                             : NULL;
+    if (output || n->kind == NODE_INTEGER) {
+        size_t index = output ? (size_t)(output - s->from.columns) : read_ordinal(w, &s->from, n);
+        *value = w->r->has_failed ? (term){""} : s->from.columns[index].value;
+        return sql_format(w->r, "%zu", index + 1);
+    }
+    *value = write_expression(w, s, n);
+    if (is_distinct && !is_among_outputs(&s->from, *value) && !needs_only_outputs(w, s, n))
+        refuse(w->r, n->at, "after SELECT DISTINCT, ORDER BY takes only what is selected");
+    return value->is_literal ? sql_format(w->r, "coalesce(%s)", value->sql) : value->sql;
+}
+
+static const char *write_order(writer *w, const scope *source, rows output, const node *query,
+                               bool is_distinct) {
+    const node *keys = query ? query->parts[QUERY_ORDER] : NULL;
+    const node *ties = query ? query->parts[QUERY_TIES] : NULL;
+    if (ties && (!keys || is_distinct))
+        refuse(w->r, ties->at, "WITH TIES needs ORDER BY, and is not supported with DISTINCT");
+    scope s = {source, output, .is_output = true};
+    buf order = {0}, values = {0};
+    for (size_t i = 0; keys && i < keys->count && !w->r->has_failed; i++) {
+        const node *key = keys->parts[i];
+        term value;
+        const char *sql = write_sort_key(w, &s, key->parts[0], is_distinct, &value);
+        check_groupable(w, value.type, key->at);
+        buf_printf(&order, "%s %s %s", i ? "," : " ORDER BY", sql, key->text);
+        if (ties)
+            buf_printf(&values, "%s %s %s", i ? "," : "ORDER BY", value.sql, key->text);
+    }
+    const char *sql = sql_keep(w->r, &order), *ranked = sql_keep(w->r, &values);
+    if (!ties)
+        return sql;
+    const node *offset = query->parts[QUERY_OFFSET];
+    return sql_format(w->r, " QUALIFY rank() OVER (%s) - %s <= %s%s", ranked,
+                      offset ? offset->text : "0", query->parts[QUERY_LIMIT]->text, sql);
+}
+
+static const char *write_list(writer *w, const rows *output) {
+    buf sql = {0};
+    for (size_t i = 0; i < output->count && !w->r->has_failed; i++)
+        buf_add_text(&sql,
+                     sql_format(w->r, "%s%s AS %s", i ? ", " : "", output->columns[i].value.sql,
+                                sql_name(w->r, output_name(w, output, i))));
+    return sql_keep(w->r, &sql);
+}
+
+rows write_select(writer *w, const scope *outer, const node *select, const node *query) {
+    static const node no_windows = {NODE_LIST};
+    node *const *parts = select->parts;
+    scope s = {outer, .windows = parts[SELECT_WINDOWS] ? parts[SELECT_WINDOWS] : &no_windows};
+    if (parts[SELECT_FROM])
+        s.from = write_relation(w, outer, outer, parts[SELECT_FROM]);
+    rows out = write_items(w, &s, parts[SELECT_ITEMS]);
+    for (size_t i = 0; select->flag && i < out.count; i++)
+        check_groupable(w, out.columns[i].value.type, out.columns[i].value.at);
+    buf sql = {0};
+    buf_printf(&sql, "SELECT %s%s", select->flag ? "DISTINCT " : "", write_list(w, &out));
+    if (parts[SELECT_FROM])
+        buf_printf(&sql, " FROM %s", s.from.sql);
+    if (parts[SELECT_WHERE])
+        buf_printf(&sql, " WHERE %s", write_condition(w, &s, parts[SELECT_WHERE]));
+    if (parts[SELECT_GROUPS])
+        buf_printf(&sql, " GROUP BY %s", write_groups(w, &s, &out, parts[SELECT_GROUPS], false));
+    if (parts[SELECT_HAVING])
+        buf_printf(&sql, " HAVING %s", write_condition(w, &s, parts[SELECT_HAVING]));
+    buf_add_text(&sql, write_order(w, &s, out, query, select->flag));
+    out.sql = sql_keep(w->r, &sql);
+    return out;
+}
+
+rows write_ordered(writer *w, const scope *outer, rows body, const node *query) {
+    settle_types(w, &body, query->at);
+    rows out = as_relation(w, sql_format(w->r, "(%s)", body.sql), NULL, body);
+    const char *order = write_order(w, outer, out, query, false);
+    out.sql = sql_format(w->r, "SELECT %s FROM %s%s", write_list(w, &out), out.sql, order);
+    return out;
+}
