@@ -114,6 +114,13 @@ static void output_close(output *o) {
     destination_free(&o->destination);
 }
 
+static void report_outcome(sql_runner *sql, const sql_result *s) {
+    sql_account(sql);
+    if (s->kind == SQL_WRITE)
+        report("Wrote %s row%s", count_text(s->written_rows).text, plural(s->written_rows));
+    report_lines(buf_span(&s->notes));
+}
+
 static bool run_script(sql_runner *sql, script *statements, output *o, error *err) {
     result_use use = o->format && !o->format->is_text ? RESULT_FOR_FILE : RESULT_FOR_TEXT;
     for (span text; script_next(statements, &text, err);) {
@@ -121,6 +128,8 @@ static bool run_script(sql_runner *sql, script *statements, output *o, error *er
             return true;
         sql_result *s = sql_start(sql, text, use, err);
         bool ok = s && (!s->rows || output_write(o, s, err));
+        if (ok)
+            report_outcome(sql, s);
         /* Recovering comes first, as a Ctrl-C that still stands would cancel the clearing up. */
         bool goes_on = ok || script_recover(statements);
         sql_finish(sql);
@@ -167,7 +176,8 @@ const command command_query = {
     .summary = "Run SQL on tables and files",
     .description =
         "Runs DuckDB's SQL on the lake's tables and on files, local or s3://. Only the files of "
-        "partitions that can match are read, and no statement changes a table.\n"
+        "partitions that can match are read. Athena's DDL defines tables and views, and INSERT "
+        "INTO and CREATE TABLE AS fill them.\n"
         "Without SQL it reads statements from standard input, at a prompt if that is a "
         "terminal.",
     .examples =

@@ -102,8 +102,8 @@ static bool check_allowed(span sql, error *err) {
         (sql_token_is(verb, "create") && sql_token_is_among(next, fleeting, COUNT(fleeting))))
         return true;
     return fail(err, ERR_INPUT,
-                "%.*s is refused: SQL only reads tables. `weir load` writes them, and CREATE TEMP "
-                "TABLE ... AS keeps a result until the session ends",
+                "this kind of %.*s is refused: rows are added by INSERT INTO, CREATE TABLE AS and "
+                "`weir load`, and never changed. docs/ddl.md lists the statements",
                 SPAN_ARG(verb.text));
 }
 
@@ -343,6 +343,36 @@ void session_account(session *s, scan_totals *scanned, buf *notes) {
         for (size_t f = 0; f < files->count; f++)
             scanned->bytes += files->items[f].bytes;
     }
+}
+
+/* The one string that the query gives, or NULL. The caller frees it. */
+static char *ask(session *s, const char *sql) {
+    error ignored;
+    statement *asked =
+        s->has_state ? statement_start(&s->db, sql, RESULT_FOR_TEXT, NULL, &ignored) : NULL;
+    const batch *b = NULL;
+    char *answer = NULL;
+    if (asked && asked->rows.next(&asked->rows, &b, &ignored) && b && b->root.children->count)
+        answer = text_from_span(*(const span *)b->root.children->values);
+    if (asked)
+        asked->rows.close(&asked->rows);
+    return answer;
+}
+
+char *session_database(session *s) {
+    return ask(s, "SELECT current_schema()");
+}
+
+bool session_is_temporary(session *s, const char *name) {
+    buf sql = {0};
+    buf_add_text(&sql, "SELECT table_name FROM information_schema.tables "
+                       "WHERE table_catalog = 'temp' AND lower(table_name) = ");
+    sql_add_string(&sql, name);
+    char *found = ask(s, buf_text(&sql));
+    bool is_found = found != NULL;
+    free(found);
+    buf_free(&sql);
+    return is_found;
 }
 
 void session_finish(session *s) {

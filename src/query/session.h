@@ -33,5 +33,10 @@ MUST_USE statement *session_start(session *s, span sql, result_use use, error *e
  */
 void session_account(session *s, scan_totals *scanned, buf *notes);
 
+/* These two are for use between statements. The first gives what USE has chosen, for the caller to
+ * free, or NULL for the database of the options. */
+char *session_database(session *s);
+bool session_is_temporary(session *s, const char *name);
+
 /* Ends the statement, whether or not it started. */
 void session_finish(session *s);

@@ -10,7 +10,8 @@
 #define VIEW_END " */"
 #define DIALECT_PARAMETER "weir.dialect"
 /* Trino would run DuckDB's SQL with its own meaning of `/` and more, so it is given none. */
-#define ONLY_FOR_WEIR "SELECT * FROM \"this view is in the dialect of duckdb, which only weir reads\""
+#define ONLY_FOR_WEIR                                                                              \
+    "SELECT * FROM \"this view is in the dialect of duckdb, which only weir reads\""
 
 bool table_is_view(const table_def *t) {
     if (!t->glue || !strstr(t->glue, "VIRTUAL_VIEW"))
@@ -92,12 +93,13 @@ static json_t *describe_columns(const field *columns) {
     return list;
 }
 
-json_t *view_text_input(const table_name *name, span sql, sql_dialect dialect,
-                        const char *database, const field *columns) {
+json_t *view_text_input(const table_name *name, span sql, sql_dialect dialect, const char *database,
+                        const field *columns) {
     bool is_duckdb = dialect == DIALECT_DUCKDB;
-    json_t *definition = json_pack(
-        "{ss% ss ss so sb}", is_duckdb ? "duckdbSql" : "originalSql", sql.ptr, sql.len, "catalog",
-        "awsdatacatalog", "schema", database, "columns", describe_columns(columns), "runAsInvoker", 1);
+    json_t *definition =
+        json_pack("{ss% ss ss so sb}", is_duckdb ? "duckdbSql" : "originalSql", sql.ptr, sql.len,
+                  "catalog", "awsdatacatalog", "schema", database, "columns",
+                  describe_columns(columns), "runAsInvoker", 1);
     if (!definition)
         return NULL;
     if (is_duckdb)
@@ -107,11 +109,12 @@ json_t *view_text_input(const table_name *name, span sql, sql_dialect dialect,
     buf_add_text(&text, VIEW_START);
     base64_add(&text, span_of(json));
     buf_add_text(&text, VIEW_END);
-    json_t *input = json_pack(
-        "{ss ss ss ss s{ss ss ss*} s[] s{s{}}}", "Name", name->table, "TableType", "VIRTUAL_VIEW",
-        "ViewOriginalText", buf_text(&text), "ViewExpandedText", "/* Presto View */", "Parameters",
-        "presto_view", "true", "comment", "Presto View", DIALECT_PARAMETER,
-        is_duckdb ? dialect_names[dialect] : NULL, "PartitionKeys", "StorageDescriptor", "SerdeInfo");
+    json_t *input =
+        json_pack("{ss ss ss ss s{ss ss ss*} s[] s{s{}}}", "Name", name->table, "TableType",
+                  "VIRTUAL_VIEW", "ViewOriginalText", buf_text(&text), "ViewExpandedText",
+                  "/* Presto View */", "Parameters", "presto_view", "true", "comment",
+                  "Presto View", DIALECT_PARAMETER, is_duckdb ? dialect_names[dialect] : NULL,
+                  "PartitionKeys", "StorageDescriptor", "SerdeInfo");
     buf_free(&text);
     free(json);
     json_decref(definition);

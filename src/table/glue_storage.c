@@ -4,11 +4,7 @@
 #define TEXT_INPUT "org.apache.hadoop.mapred.TextInputFormat"
 #define TEXT_OUTPUT HIVE "ql.io.HiveIgnoreKeyTextOutputFormat"
 
-typedef struct {
-    const char *classification, *input, *output, *serde;
-} hive_format;
-
-static hive_format hive_format_of(const format *f) {
+hive_format hive_format_of(const format *f) {
     if (f == &format_parquet)
         return (hive_format){"parquet", HIVE "ql.io.parquet.MapredParquetInputFormat",
                              HIVE "ql.io.parquet.MapredParquetOutputFormat",

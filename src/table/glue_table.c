@@ -363,7 +363,7 @@ bool glue_table_change(table_def *stored, const table_def *wanted, bool has_file
     return true;
 }
 
-static json_t *describe_columns(const field *schema) {
+json_t *glue_describe_columns(const field *schema) {
     json_t *list = json_array();
     for (size_t i = 0; i < schema->child_count; i++) {
         char *type = hive_type(&schema->children[i]);
@@ -381,8 +381,8 @@ json_t *glue_table_input(const lake *l, const table_def *t) {
     json_t *input =
         json_pack("{ss ss s{ss} so s{so so*}}", "Name", t->name.table, "TableType",
                   "EXTERNAL_TABLE", "Parameters", "EXTERNAL", "TRUE", "PartitionKeys",
-                  describe_columns(&t->partition_keys), "StorageDescriptor", "Columns",
-                  describe_columns(&t->file_schema), "Location", glue_location_url(location));
+                  glue_describe_columns(&t->partition_keys), "StorageDescriptor", "Columns",
+                  glue_describe_columns(&t->file_schema), "Location", glue_location_url(location));
     free(location);
     glue_describe_format(t, input);
     return input;

@@ -33,5 +33,8 @@ MUST_USE bool glue_table_change(table_def *stored, const table_def *wanted, bool
 /* The table's TableInput: as it was given, or made up for a table that Glue did not make. */
 json_t *glue_table_input(const lake *l, const table_def *t);
 
+/* A list of {Name, Type}. */
+json_t *glue_describe_columns(const field *schema);
+
 json_t *glue_version_id(const table_def *t);
 bool glue_has_same_keys(const table_def *a, const table_def *b);

@@ -43,7 +43,8 @@ static bool alter(ddl_job *job, const table_def *t, error *err) {
         return fail(err, ERR_INPUT, "%s is one of weir's own tables, which can only ADD COLUMNS",
                     t->name.text);
     json_t *input = glue_table_input(&job->lake, t);
-    json_object_update_missing_new(input, json_pack("{s{} s{}}", "Parameters", "StorageDescriptor"));
+    json_object_update_missing_new(input,
+                                   json_pack("{s{} s{}}", "Parameters", "StorageDescriptor"));
     json_object_update_missing_new(storage_of(input), json_pack("{s[]}", "Columns"));
     if (s->action == DO_ADD_COLUMNS)
         add_columns(t, json_object_get(storage_of(input), "Columns"), s->input);
@@ -195,7 +196,8 @@ static void report_repair(const char *table, const char *paths, batch_source *ro
 static bool repair(ddl_job *job, error *err) {
     table_def t;
     buf added = {0};
-    bool ok = ddl_get_table(job, &t, err) && discover_partitions(&job->definer, &t.name, &added, err);
+    bool ok =
+        ddl_get_table(job, &t, err) && discover_partitions(&job->definer, &t.name, &added, err);
     if (ok && added.len) {
         job->out->rows = text_rows_new((const char *[]){"result", NULL});
         report_repair(t.name.table, buf_text(&added), job->out->rows);

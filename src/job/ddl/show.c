@@ -82,8 +82,8 @@ static bool show_tables(ddl_job *job, error *err) {
 static void add_columns(batch_source *rows, const json_t *columns) {
     for (size_t i = 0; i < json_array_size(columns); i++) {
         const json_t *c = json_array_get(columns, i);
-        text_rows_add(rows,
-                      ROW(member_text(c, "Name"), member_text(c, "Type"), member_text(c, "Comment")));
+        text_rows_add(
+            rows, ROW(member_text(c, "Name"), member_text(c, "Type"), member_text(c, "Comment")));
     }
 }
 

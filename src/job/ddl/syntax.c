@@ -146,8 +146,9 @@ static bool parse_property(ddl_reader *r, json_t *properties) {
         return (ddl_take(r, "[") || ddl_expect(r, "ARRAY [")) &&
                ddl_set(properties, names[i], read_strings(r));
     }
-    return ddl_expected(r, "one each of format, write_compression, parquet_compression, "
-                           "orc_compression, field_delimiter, external_location and partitioned_by");
+    return ddl_expected(r,
+                        "one each of format, write_compression, parquet_compression, "
+                        "orc_compression, field_delimiter, external_location and partitioned_by");
 }
 
 static bool parse_table_as(ddl_reader *r, ddl_statement *s) {
@@ -213,7 +214,8 @@ static bool parse_partitions(ddl_reader *r, ddl_statement *s) {
             ok = ok && parse_partition_key(r, json_object_get(partition, "Keys"));
         while (ok && ddl_take(r, ","));
         if (!ok || !ddl_expect(r, ")") ||
-            (adds && ddl_take(r, "LOCATION") && !ddl_set(partition, "Location", ddl_read_string(r))))
+            (adds && ddl_take(r, "LOCATION") &&
+             !ddl_set(partition, "Location", ddl_read_string(r))))
             return false;
     } while (ddl_take(r, ",") || ddl_is_at(r, "PARTITION"));
     return true;
@@ -221,8 +223,9 @@ static bool parse_partitions(ddl_reader *r, ddl_statement *s) {
 
 static bool parse_alter(ddl_reader *r, ddl_statement *s) {
     static const char *const lacking[] = {
-        "RENAME",    "REPLACE COLUMNS",     "CHANGE",    "DROP COLUMN", "ALTER COLUMN", "PARTITION",
-        "SET SERDE", "SET SERDEPROPERTIES", "SET FILEFORMAT", "UNSET TBLPROPERTIES",
+        "RENAME",         "REPLACE COLUMNS",     "CHANGE",    "DROP COLUMN",
+        "ALTER COLUMN",   "PARTITION",           "SET SERDE", "SET SERDEPROPERTIES",
+        "SET FILEFORMAT", "UNSET TBLPROPERTIES",
     };
     if (!parse_table_name(r, s))
         return false;

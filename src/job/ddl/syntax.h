@@ -10,7 +10,7 @@
 typedef enum {
     DO_CREATE_DATABASE, /* a DatabaseInput */
     DO_DROP_DATABASE,
-    DO_CREATE_TABLE,    /* a TableInput */
+    DO_CREATE_TABLE, /* a TableInput */
     DO_DROP_TABLE,
     DO_DROP_VIEW,
     DO_ADD_COLUMNS,     /* a list of columns */

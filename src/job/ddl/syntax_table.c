@@ -184,11 +184,11 @@ static bool parse_clauses(ddl_reader *r, table_parts *t) {
 }
 
 bool ddl_parse_table(ddl_reader *r, json_t *input) {
-    json_object_update_new(
-        input, json_pack("{ss s{ss} s[] s{s[] sb si s{s{ss}}}}", "TableType", "EXTERNAL_TABLE",
-                         "Parameters", "EXTERNAL", "TRUE", "PartitionKeys", "StorageDescriptor",
-                         "Columns", "Compressed", false, "NumberOfBuckets", -1, "SerdeInfo",
-                         "Parameters", "serialization.format", "1"));
+    json_object_update_new(input, json_pack("{ss s{ss} s[] s{s[] sb si s{s{ss}}}}", "TableType",
+                                            "EXTERNAL_TABLE", "Parameters", "EXTERNAL", "TRUE",
+                                            "PartitionKeys", "StorageDescriptor", "Columns",
+                                            "Compressed", false, "NumberOfBuckets", -1, "SerdeInfo",
+                                            "Parameters", "serialization.format", "1"));
     table_parts t = {.input = input, .storage = json_object_get(input, "StorageDescriptor")};
     t.serde = json_object_get(t.storage, "SerdeInfo");
     use_format(&t, &format_csv);
