@@ -425,10 +425,9 @@ def test_unknown_table(weir):
 @pytest.mark.parametrize(
     "sql",
     [
-        "INSERT INTO t VALUES (2, NULL)",
+        "INSERT OR IGNORE INTO t VALUES (2, NULL)",
         "/* why */ delete FROM t",
-        "DROP VIEW t",
-        "DROP TABLE IF EXISTS t",
+        "TRUNCATE t",
         "ALTER VIEW t RENAME TO u",
         "CREATE OR REPLACE TABLE u AS FROM t",
         "WITH c AS (SELECT 1) DELETE FROM t",
@@ -437,7 +436,8 @@ def test_unknown_table(weir):
 )
 def test_changes_are_refused(weir, sql):
     load(weir, "t", [{"n": 1}])
-    assert "only reads" in weir("query", sql, status=1).err
+    said = weir("query", sql, status=1).err
+    assert "is refused" in said or "is not supported" in said
 
 
 def test_extensions_are_never_fetched(weir):

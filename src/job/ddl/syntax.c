@@ -350,7 +350,7 @@ bool ddl_takes(span sql, sql_dialect dialect) {
            !(is_bare && (f->action == DO_SHOW_TABLES || f->action == DO_DESCRIBE_FULLY));
 }
 
-bool ddl_parse(span sql, const char *database, ddl_statement *out, error *err) {
+bool ddl_parse(span sql, const char *current, ddl_statement *out, error *err) {
     *out = (ddl_statement){0};
     ddl_reader start = ddl_reader_start(sql, err), r = start;
     const form *f = take_form(&r);
@@ -364,7 +364,7 @@ bool ddl_parse(span sql, const char *database, ddl_statement *out, error *err) {
     if (sql.len > MAX_DDL_BYTES && f->action != DO_INSERT && f->action != DO_CREATE_TABLE_AS)
         return fail(err, ERR_INPUT, "a definition can be %zu MiB long at most",
                     MAX_DDL_BYTES / MIB);
-    if (!database_name_parse(database, &out->name, err) || !f->parse(&r, out))
+    if (!database_name_parse(current, &out->name, err) || !f->parse(&r, out))
         return false;
     ddl_take(&r, ";");
     return r.kind == DDL_END || ddl_expected(&r, "the end of the statement");

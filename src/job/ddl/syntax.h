@@ -48,9 +48,9 @@ typedef struct {
     span query;      /* within the statement's text */
 } ddl_statement;
 
-/* Names without a database are in `database`. Errors are ERR_INPUT, with a line and a column. Free
+/* Names without a database are in `current`. Errors are ERR_INPUT, with a line and a column. Free
  * `out`, whatever the result. */
-MUST_USE bool ddl_parse(span sql, const char *database, ddl_statement *out, error *err);
+MUST_USE bool ddl_parse(span sql, const char *current, ddl_statement *out, error *err);
 void ddl_statement_free(ddl_statement *s);
 
 /* The rest is for ddl_parse. Each appends to a list, or adds to an object. */

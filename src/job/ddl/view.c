@@ -19,10 +19,9 @@ bool ddl_describe_view(ddl_job *job, error *err) {
     job->queries->finish(job->queries->context);
     lower_names(&columns);
     if (ok) {
-        const session_options *session = &job->options->session;
-        s->input =
-            view_text_input(&s->name, s->query, session->dialect,
-                            session->database ? session->database : DEFAULT_DATABASE, &columns);
+        const session_options *given = &job->options->session;
+        s->input = view_text_input(&s->name, s->query, given->dialect,
+                                   given->database ? given->database : DEFAULT_DATABASE, &columns);
         ok = s->input || fail(err, ERR_INPUT, "a view's text must be UTF-8");
     }
     if (ok)
