@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "catalog/receipts.h"
 #include "catalog/sql.h"
 
 enum { FORMAT_VERSION = 1, BUSY_WAIT_MILLIS = 120000, BUSY_PAUSE_MILLIS = 5 };
@@ -82,6 +83,7 @@ static const char layout[] =
     "  token TEXT UNIQUE, submitted BIGINT NOT NULL, byte_count BIGINT NOT NULL,"
     "  record TEXT NOT NULL);"
     "CREATE INDEX executions_by_group ON executions (work_group, serial);"
+    "CREATE TABLE receipts (name TEXT PRIMARY KEY);"
     "CREATE TABLE positions ("
     "  table_id BIGINT NOT NULL REFERENCES tables, source TEXT NOT NULL, reached BIGINT NOT NULL,"
     "  detail TEXT NOT NULL, PRIMARY KEY (table_id, source));";
@@ -96,6 +98,7 @@ struct catalog {
     char *path;
     prepared *statements;
     size_t statement_count;
+    int64_t changes_at_begin;
     bool is_in_doubt; /* see sql_settle */
 };
 
@@ -184,10 +187,12 @@ bool sql_run(catalog *c, const char *sql, sql_arguments arguments, error *err) {
 }
 
 bool catalog_begin_read(catalog *c, error *err) {
+    c->changes_at_begin = sqlite3_total_changes64(c->db);
     return execute(c, "BEGIN", err);
 }
 
 bool catalog_begin_write(catalog *c, error *err) {
+    c->changes_at_begin = sqlite3_total_changes64(c->db);
     return execute(c, "BEGIN IMMEDIATE", err);
 }
 
@@ -204,6 +209,8 @@ bool sql_settle(catalog *c, error *err) {
 }
 
 bool catalog_end(catalog *c, bool ok, error *err) {
+    ok = ok &&
+         (sqlite3_total_changes64(c->db) == c->changes_at_begin || catalog_add_receipt(c, err));
     if (ok && !execute(c, "COMMIT", err)) {
         int status = sqlite3_extended_errcode(c->db);
         c->is_in_doubt |= status != SQLITE_FULL && status != SQLITE_IOERR_WRITE;

@@ -9,6 +9,7 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/report.h"
+#include "server/sql_child.h"
 #include "store/store.h"
 #include "table/lake.h"
 
@@ -81,6 +82,7 @@ int main(int argc, char **argv) {
     /* As failed writes, these two let a command clean up. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    sql_child_run_if_called(argc, argv);
 
     command_line line;
     error err = {0};

@@ -10,7 +10,7 @@
 #include "job/output_format.h"
 
 #define DEFAULT_PATH "weir.yaml"
-enum { MAX_BUFFER_SECONDS = 24 * 3600 };
+enum { MAX_BUFFER_SECONDS = 24 * 3600, MAX_QUERY_JOBS = 1000 };
 
 typedef struct {
     config_reader r;
@@ -214,6 +214,37 @@ static bool set_folder(void *member, const char *text, error *err) {
             fail(err, ERR_USAGE, "it is a folder on this machine, not a URL"));
 }
 
+static bool set_time_limit(void *member, const char *text, error *err) {
+    return duration_parse(text, member, err) &&
+           (*(uint64_t *)member >= 1 || fail(err, ERR_USAGE, "it is at least 1s"));
+}
+
+static bool set_query_memory(void *member, const char *text, error *err) {
+    return option_size(member, text, err) &&
+           (*(uint64_t *)member >= MIN_QUERY_MEMORY ||
+            fail(err, ERR_USAGE, "a query needs at least %s", size_text(MIN_QUERY_MEMORY).text));
+}
+
+static bool set_job_count(void *member, const char *text, error *err) {
+    return option_positive(member, text, err) &&
+           (*(uint64_t *)member <= MAX_QUERY_JOBS ||
+            fail(err, ERR_USAGE, "it is at most %d", MAX_QUERY_JOBS));
+}
+
+static bool read_queries(loader *l, const yaml_node *section) {
+    static const option options[] = {
+        {"time-limit", "TIME", NULL, set_time_limit, offsetof(query_limits, seconds)},
+        {"memory", "SIZE", NULL, set_query_memory, offsetof(query_limits, memory)},
+        {"spill", "SIZE", NULL, option_size, offsetof(query_limits, spill)},
+        {"result-size", "SIZE", NULL, option_size, offsetof(query_limits, result_size)},
+        {"concurrency", "N", NULL, set_job_count, offsetof(query_limits, concurrency)},
+        {"queue", "N", NULL, set_job_count, offsetof(query_limits, queue)},
+        {"engine", "URL", NULL, option_text, offsetof(query_limits, engine)},
+        {0},
+    };
+    return config_read_map(&l->r, section, &(map_form){"queries", {{options, &l->out->queries}}});
+}
+
 static bool read_root(loader *l, const yaml_node *root) {
     static const option options[] = {
         {"listen", "HOST:PORT", NULL, option_text, offsetof(config, listen)},
@@ -224,16 +255,18 @@ static bool read_root(loader *l, const yaml_node *root) {
         {"memory", "SIZE", NULL, option_memory, offsetof(config, memory)},
         {0},
     };
-    static const char *const sections[] = {"stores", "keys", "tables", "streams", NULL};
+    static const char *const sections[] = {"stores", "keys", "tables", "streams", "queries", NULL};
     static entry_reader *const readers[] = {read_store, read_key, read_table, read_stream};
     static const char *const unsupported[] = {"mqtt", "jobs", NULL};
     bool ok = config_read_map(&l->r, root,
                               &(map_form){"the file", {{options, l->out}}, sections, unsupported});
-    for (size_t i = 0; ok && i < root->count; i++)
-        for (size_t s = 0; ok && sections[s]; s++)
+    for (size_t i = 0; ok && i < root->count; i++) {
+        ok = strcmp(root->items[i].key, "queries") != 0 || read_queries(l, &root->items[i]);
+        for (size_t s = 0; ok && s < COUNT(readers); s++)
             if (strcmp(root->items[i].key, sections[s]) == 0 &&
                 (readers[s] != read_key || l->part == CONFIG_WHOLE))
                 ok = read_section(l, &root->items[i], readers[s]);
+    }
     return ok;
 }
 

@@ -35,6 +35,14 @@ typedef struct {
     int line;
 } config_stream;
 
+#define MIN_QUERY_MEMORY ((uint64_t)128 * 1000 * 1000)
+
+/* For SQL that comes over the network. The sizes and the time are each statement's. */
+typedef struct {
+    uint64_t seconds, memory, spill, result_size, concurrency, queue;
+    const char *engine; /* Trino, for Athena's dialect */
+} query_limits;
+
 /* It owns what it points to, and may move. A zeroed one declares nothing, and is safe to free. */
 typedef struct {
     const char *path; /* NULL if there is no file */
@@ -42,6 +50,7 @@ typedef struct {
     /* NULL or 0 where the file is silent. A flag wins over them. Paths are ready to open. */
     const char *listen, *tls_cert, *tls_key, *local_buckets;
     uint64_t threads, memory;
+    query_limits queries;
 
     store_setting *stores;
     config_key *keys;

@@ -29,9 +29,10 @@ static void *watch_for_signals(void *argument) {
 }
 
 static bool start_instance(database *db, database_limits limits, error *err) {
-    char threads[24], memory[24];
+    char threads[24], memory[24], spill[24];
     snprintf(threads, sizeof threads, "%" PRIu64, limits.threads);
     snprintf(memory, sizeof memory, "%" PRIu64 "B", limits.memory);
+    snprintf(spill, sizeof spill, "%" PRIu64 "B", limits.spill);
     const char *const settings[][2] = {
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
@@ -42,6 +43,7 @@ static bool start_instance(database *db, database_limits limits, error *err) {
         /* For the httpfs that is installed with weir. */
         {"allow_unsigned_extensions", "true"},
         {"memory_limit", limits.memory ? memory : NULL},
+        {"max_temp_directory_size", limits.spill ? spill : NULL},
     };
     duck_config *config = NULL;
     bool ok = duck.create_config(&config) == 0;

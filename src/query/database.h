@@ -10,7 +10,7 @@
 
 /* Zero is DuckDB's default, except that `threads` heeds a container's quota. */
 typedef struct {
-    uint64_t threads, memory;
+    uint64_t threads, memory, spill;
 } database_limits;
 
 /* It must not move once open. A zeroed one is safe to close. */

@@ -10,6 +10,7 @@
 #include "server/client.h"
 #include "server/endpoint.h"
 #include "server/events.h"
+#include "server/sql_jobs.h"
 #include "server/state.h"
 
 enum {
@@ -147,6 +148,8 @@ static bool start(server *s, error *err) {
     s->bodies = body_pool_new(for_bodies);
     bool ok = read_certificate(s, &o, err) &&
               open_streams(s, &o, o.memory - for_connections - for_bodies, err);
+    if (ok)
+        s->queries = sql_queue_new(s->lake.folder);
     for (size_t i = 0; ok && i < LANE_COUNT; i++)
         ok = (s->lanes[i] = worker_start(s, i == LANE_DEFINITIONS ? &s->lake : NULL, err));
     listener_options options = {
@@ -171,6 +174,7 @@ static void stop(server *s) {
     listener_stop(s->local);
     if (s->hub)
         address_withdraw(s->lake.folder);
+    sql_queue_stop(s->queries);
     listener_close(s->network);
     listener_close(s->local);
     for (size_t i = 0; i < LANE_COUNT; i++)
@@ -182,6 +186,7 @@ static void stop(server *s) {
     if (s->hub)
         hub_close(s->hub);
     lake_close(&s->lake);
+    free(s->queries);
     body_pool_free(s->bodies);
     buf_free(&s->tls_cert);
     buf_free(&s->tls_key);

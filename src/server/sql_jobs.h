@@ -9,6 +9,8 @@
 typedef enum {
     OUTPUT_ATHENA,  /* a query's rows in format_athena_csv, and a listing's in format_athena_text */
     OUTPUT_PARQUET, /* for another weir */
+    OUTPUT_CSV,
+    OUTPUT_JSONL,
 } sql_output;
 
 typedef struct {
@@ -19,7 +21,7 @@ typedef struct {
     const char *new_table_location; /* see sql_options */
     sql_output output;
     result_use use;
-    const char *path; /* of the file for the rows, in the lake. It appears whole or not at all */
+    const char *path; /* of the file for the rows, in the lake. It appears, whole, on success */
     /* Where a copy of that file is put, under this key, before the job counts as done; or NULL. It
      * has passed store_check_allowed. */
     const char *copy_location, *copy_key;
@@ -32,7 +34,7 @@ typedef struct {
     bool has_rows, is_plan;
     field columns;
     uint64_t rows, written_rows;
-    const char *written_files, *notes; /* see sql_result */
+    const char *written_files, *notes; /* see sql_result; never NULL */
     scan_totals scanned;
     int64_t started, ended; /* microseconds; `started` is 0 if it never left the queue */
 } sql_outcome;
@@ -42,6 +44,7 @@ typedef struct {
     /* Called exactly once, on another thread; also when the server stops. It may block briefly. */
     void (*on_end)(void *context, const sql_outcome *outcome);
     void *context;
+    bool (*is_abandoned)(void *context); /* or NULL. Asked often, and true cancels the job */
 } sql_watcher;
 
 /* Copies the job, and gives it a number above 0. ERR_CONFLICT, with no call to `watcher`, if too
@@ -51,3 +54,12 @@ MUST_USE bool sql_jobs_add(server *s, const sql_job *job, sql_watcher watcher, u
 
 /* Nothing happens if it has ended. */
 void sql_jobs_cancel(server *s, uint64_t number);
+
+void sql_jobs_count(server *s, uint64_t *running, uint64_t *waiting);
+
+/* The server's own part. It frees the queue once nothing can call the above. */
+typedef struct sql_queue sql_queue;
+sql_queue *sql_queue_new(const char *lake_folder);
+
+/* Ends every job, waits for its watcher, and takes no more. Takes NULL. */
+void sql_queue_stop(sql_queue *q);

@@ -22,6 +22,7 @@ struct server {
     config config;
 
     worker *lanes[LANE_COUNT];
+    struct sql_queue *queries;
     body_pool *bodies;
     buf tls_cert, tls_key;
     listener *network, *local;
