@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "query/athena/information_schema.h"
 #include "query/athena/tables.h"
 #include "query/athena/translate.h"
 #include "query/paths.h"
@@ -300,7 +301,10 @@ static statement *start_athena(session *s, span sql, result_use use, error *err)
     s->sql.len = s->typed.len = 0;
     read_words(sql, &m, &s->sql);
     buf_add_span(&s->typed, sql);
-    if (!list_tables(s, err) || !define_tables(s, m.lists_tables ? NULL : &m, err))
+    bool reads_catalog = names_find(&m.names, SPAN("information_schema")) != NAME_MISSING;
+    if (!list_tables(s, err) ||
+        (reads_catalog && !information_schema_define(&s->db, s->lake.catalog, err)) ||
+        !define_tables(s, &m, err))
         hint_at_table(s, err);
     else if (!(s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err)))
         explain_translated(s, err);

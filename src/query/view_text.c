@@ -60,7 +60,7 @@ void view_text_free(view_text *v) {
     *v = (view_text){0};
 }
 
-static void add_trino_type(buf *out, const field *type) {
+void add_trino_type(buf *out, const field *type) {
     static const char *const others[TYPE_STRUCT + 1] = {
         [TYPE_STRING] = "varchar",   [TYPE_INT] = "integer", [TYPE_FLOAT] = "real",
         [TYPE_BINARY] = "varbinary", [TYPE_STRUCT] = "row",

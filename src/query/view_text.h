@@ -20,6 +20,9 @@ bool table_is_view(const table_def *t);
 MUST_USE bool view_text_read(const table_def *view, view_text *out, error *err);
 void view_text_free(view_text *v);
 
+/* As in `array(row("a" varchar))`. */
+void add_trino_type(buf *out, const field *type);
+
 /* A TableInput, without its columns in the StorageDescriptor. NULL if `sql` is not UTF-8. */
 json_t *view_text_input(const table_name *name, span sql, sql_dialect dialect, const char *database,
                         const field *columns);

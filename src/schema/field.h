@@ -41,7 +41,7 @@ struct field {
     int32_t id; /* Parquet's field id; 0 until schema_assign_ids */
     type_kind kind;
     uint8_t precision, scale; /* of a decimal */
-    bool lacks_zone;          /* a query reads this timestamp without a zone; never stored */
+    bool lacks_zone;          /* sql_add_type writes a timestamp without one; never stored */
     epoch_unit epoch;
     type_origin origin;
     field *children;

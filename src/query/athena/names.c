@@ -77,13 +77,39 @@ static term refuse_column(writer *w, const scope *s, const node *n) {
     return refuse_name(w, "column", n, &near);
 }
 
+static bool is_timestamp(const value_type *type) {
+    return strcmp(type->example, "NULL::TIMESTAMP") == 0;
+}
+
+static bool holds_timestamp(const value_type *type) {
+    bool is_found = is_timestamp(type);
+    for (size_t i = 0; !is_found && i < type->inner_count; i++)
+        is_found = holds_timestamp(&type->inner[i]);
+    return is_found;
+}
+
+/* The view that will be read has TIMESTAMPTZ where its outline has TIMESTAMP. A cast between them
+ * goes through a calendar, which takes far longer than reading the column. */
+term without_zones(writer *w, term stored) {
+    term t = stored;
+    if (!holds_timestamp(t.type))
+        return t;
+    t.stored = stored.sql;
+    t.sql = is_timestamp(t.type)
+                ? sql_format(w->r, "make_timestamp(epoch_us(%s))", t.stored)
+                : sql_format(w->r, "cast_to_type(%s, %s)", t.stored, t.type->example);
+    return t;
+}
+
 term field_of(writer *w, term row, size_t index) {
     if (row.fields)
         return row.fields[index];
     const value_type *type = &row.type->inner[index];
     const char *key =
         *type->name ? sql_string(w->r, type->name) : sql_format(w->r, "%zu", index + 1);
-    return (term){sql_format(w->r, "struct_extract(%s, %s)", row.sql, key), row.at, type};
+    const char *whole = row.stored ? row.stored : row.sql;
+    term part = {sql_format(w->r, "struct_extract(%s, %s)", whole, key), row.at, type};
+    return row.stored ? without_zones(w, part) : part;
 }
 
 static term write_field(writer *w, term row, const node *n) {

@@ -10,8 +10,11 @@ static void drop_zones(field *type) {
 
 static void add_columns(buf *sql, const field *columns) {
     for (size_t i = 0; i < columns->child_count; i++) {
+        field plain = field_copy(&columns->children[i]);
+        drop_zones(&plain);
         buf_add_text(sql, "NULL::");
-        sql_add_type(sql, &columns->children[i]);
+        sql_add_type(sql, &plain);
+        field_free(&plain);
         buf_add_text(sql, " AS ");
         sql_add_name(sql, columns->children[i].name);
         buf_add_text(sql, ", ");
@@ -19,9 +22,7 @@ static void add_columns(buf *sql, const field *columns) {
 }
 
 bool athena_outline_table(database *db, scan *s, error *err) {
-    table_def *table = &s->snapshot.table;
-    drop_zones(&table->file_schema);
-    drop_zones(&table->partition_keys);
+    const table_def *table = &s->snapshot.table;
     s->shows_path = true;
     field written = table_written_columns(table);
     buf sql = {0};

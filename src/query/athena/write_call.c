@@ -157,6 +157,18 @@ const char *write_call(writer *w, const scope *s, const node *n) {
     return finish(w, ok, &sql, &err, n->at);
 }
 
+term as_instant(writer *w, term t) {
+    if (!strstr(t.sql, "$zoned"))
+        return t;
+    athena_argument value = {sql_unmark(w->r, t.sql)};
+    athena_call call = {"$instant", &value, 1, "", "", "", "", ""};
+    buf sql = {0};
+    error err;
+    bool ok = athena_add_call(w->types.db, &call, &sql, &err);
+    t.sql = sql_mark(w->r, t.at, finish(w, ok, &sql, &err, t.at));
+    return t;
+}
+
 /* DECIMAL '...' has as many digits as its text. */
 static athena_type decimal_of(const char *text) {
     text += strspn(text, "+-");

@@ -14,7 +14,17 @@ static bool needs_care(const term *t) {
     return is_nested(t) || may_be_nan(t) || t->type->class == CLASS_UNKNOWN;
 }
 
+/* DuckDB skips row groups only for a condition on the column as it is stored. Elsewhere than in
+ * WHERE, the text must stay what GROUP BY has. */
+static term as_operand(writer *w, term t, const term *other) {
+    if (t.stored && w->is_in_where && t.type->class == CLASS_TIME && !strstr(other->sql, "\".\""))
+        t.sql = t.stored;
+    return as_instant(w, t);
+}
+
 static void check_comparable(writer *w, term *a, term *b, text_place at) {
+    *a = as_operand(w, *a, b);
+    *b = as_operand(w, *b, a);
     check_alike(w, type_of(w, a), type_of(w, b), at);
     check_groupable(w, a->type, at);
 }

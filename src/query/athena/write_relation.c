@@ -82,10 +82,11 @@ static rows write_table(writer *w, const scope *s, const node *n) {
     rows out = {sql_format(r, "%s AS %s", sql, alias)};
     for (size_t i = 0; row && i < row->inner_count; i++) {
         const value_type *type = &row->inner[i];
+        term stored = new_column(w, alias, sql_name(r, type->name), type);
         rows_add(w, &out,
                  (visible_column){lower_case(r, type->name), name, owner,
                                   .is_hidden = strcmp(type->name, PATH_COLUMN) == 0,
-                                  .value = new_column(w, alias, sql_name(r, type->name), type)});
+                                  .value = without_zones(w, stored)});
     }
     return out;
 }

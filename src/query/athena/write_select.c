@@ -171,6 +171,8 @@ rows write_select(writer *w, const scope *outer, const node *select, const node 
     static const node no_windows = {NODE_LIST};
     node *const *parts = select->parts;
     scope s = {outer, .windows = parts[SELECT_WINDOWS] ? parts[SELECT_WINDOWS] : &no_windows};
+    bool was_in_where = w->is_in_where;
+    w->is_in_where = false;
     if (parts[SELECT_FROM])
         s.from = write_relation(w, outer, outer, parts[SELECT_FROM]);
     rows out = write_items(w, &s, parts[SELECT_ITEMS]);
@@ -180,13 +182,16 @@ rows write_select(writer *w, const scope *outer, const node *select, const node 
     buf_printf(&sql, "SELECT %s%s", select->flag ? "DISTINCT " : "", write_list(w, &out));
     if (parts[SELECT_FROM])
         buf_printf(&sql, " FROM %s", s.from.sql);
+    w->is_in_where = true;
     if (parts[SELECT_WHERE])
         buf_printf(&sql, " WHERE %s", write_condition(w, &s, parts[SELECT_WHERE]));
+    w->is_in_where = false;
     if (parts[SELECT_GROUPS])
         buf_printf(&sql, " GROUP BY %s", write_groups(w, &s, &out, parts[SELECT_GROUPS], false));
     if (parts[SELECT_HAVING])
         buf_printf(&sql, " HAVING %s", write_condition(w, &s, parts[SELECT_HAVING]));
     buf_add_text(&sql, write_order(w, &s, out, query, select->flag));
+    w->is_in_where = was_in_where;
     out.sql = sql_keep(w->r, &sql);
     return out;
 }

@@ -14,7 +14,8 @@ struct term {
     text_place at;
     const value_type *type; /* NULL until someone asks; see type_of */
     bool is_literal;
-    term *fields; /* of ROW(...) */
+    const char *stored; /* what `sql` drops the zones of; or NULL. See without_zones. */
+    term *fields;       /* of ROW(...) */
     size_t field_count;
 };
 
@@ -54,6 +55,7 @@ typedef struct {
     prober types;
     const char *database;
     size_t relation_count;
+    bool is_in_where;
     /* What DuckDB said, if it refused. A second pass looks for the part that causes it. */
     error refusal;
     bool is_searching;
@@ -66,6 +68,8 @@ void rows_add(writer *w, rows *to, visible_column col);
 const visible_column *find_column(writer *w, const scope *s, const node *name);
 bool column_is_of(const visible_column *col, const node *qualifier);
 term write_name(writer *w, const scope *s, const node *n); /* or field */
+/* A table's column, or a part of one, as Athena has it. */
+term without_zones(writer *w, term stored);
 term field_of(writer *w, term row, size_t index);
 
 /* types.c */
@@ -90,6 +94,8 @@ const char *write_condition(writer *w, const scope *s, const node *n);
 
 /* write_call.c */
 const char *write_call(writer *w, const scope *s, const node *n);
+/* Fit to be compared, if it is a time in some zone. */
+term as_instant(writer *w, term t);
 const char *write_cast(writer *w, const scope *s, const node *n);
 
 /* write_relation.c */
