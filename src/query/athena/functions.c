@@ -3,8 +3,9 @@
 #include "base/suggest.h"
 #include "query/athena/library/library.h"
 
-const athena_family *const athena_families[] = {&athena_operators, &athena_aggregates,
-                                                &athena_casts, NULL};
+const athena_family *const athena_families[] = {
+    &athena_operators,   &athena_aggregates, &athena_casts, &athena_times, &athena_json,
+    &athena_collections, &athena_texts,      &athena_urls,  NULL};
 
 static bool check_clauses(const athena_function *function, const athena_call *call, error *err) {
     bool has_clauses =

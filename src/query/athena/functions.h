@@ -49,6 +49,7 @@ struct athena_type {
     size_t number_count;
     const athena_type *inner; /* of an array, a map or a row */
     size_t inner_count;
+    bool is_of_literal; /* as in JSON '...', whose text says more than a cast's */
 };
 
 /* The same for CAST or TRY_CAST, and for a literal such as TIMESTAMP '...', which is a cast. */

@@ -181,6 +181,7 @@ static athena_type decimal_of(const char *text) {
 const char *write_cast(writer *w, const scope *s, const node *n) {
     athena_argument value = as_argument(w, n->parts[0], write_expression(w, s, n->parts[0]).sql);
     athena_type type = *n->type;
+    type.is_of_literal = n->text && value.text;
     if (n->text && value.text && names_match(type.name, "decimal"))
         type = decimal_of(value.text);
     buf sql = {0};

@@ -45,8 +45,8 @@ static const athena_function functions[] = {
     /* DuckDB's own approximations are much rougher than Trino's, so these are exact. */
     {"approx_distinct", "i", "count(DISTINCT $1$)"},
     {"approx_distinct", "iv", "count(DISTINCT $1$)"},
-    /* Trino takes the value at floor(p * n), counted from 0: the same rank, from the top. */
-    {"approx_percentile", "vv", "@percentile(list_sort(list$($1$)), $2)"},
+
+    {"approx_percentile", "vv", "@percentiles(list$(@rankable($1)$), $2)"},
     {"approx_most_frequent", "kvk",
      "map_from_entries(list_transform(list_sort(list_transform(map_entries(histogram$($2$)), "
      "lambda \"$e\": {'n': - CAST(\"$e\".value AS BIGINT), 'k': \"$e\".key}))[:$1], "
@@ -57,9 +57,9 @@ static const athena_function functions[] = {
      "map_from_entries(list_transform(map_entries(histogram$($1$)), "
      "lambda \"$e\": (\"$e\".key, CAST(\"$e\".value AS BIGINT))))"},
     {"map_agg", "vv", "@map_of_firsts(nullif(" ENTRIES ", []))"},
-    {"multimap_agg", "vv", "@multimap(nullif(" ENTRIES ", []))"},
+
     {"map_union", "v",
-     "@map_of_firsts(flatten(nullif(list_filter(list$(@entries($1)$), "
+     "@map_of_firsts(flatten(nullif(list_filter(list$(map_entries($1)$), "
      "lambda \"$e\": \"$e\" IS NOT NULL), [])))"},
 
     {"row_number", "", "row_number$($)"},
@@ -87,6 +87,15 @@ static const athena_macro macros[] = {
                 "ELSE cast_to_type(mean, @average_type(mean, sample)) END"},
     {"average_type", "(mean, sample) AS @either(@is_decimal(sample) OR @is_real(sample), "
                      "sample, mean)"},
+    {"rankable", "(x) AS @choose(@is_integer(x), TRY_CAST(x AS BIGINT), @choose(@is_decimal(x), "
+                 "TRY_CAST(x AS FLOAT), x))"},
+    {"percentiles", "(items, p) AS list_transform([list_sort(items, 'ASC', 'NULLS LAST')], lambda "
+                    "\"$s\": @choose(@is_list(p), CASE WHEN list_count(\"$s\") > 0 THEN "
+                    "list_transform(TRY_CAST(p AS DOUBLE[]), lambda \"$q\": @percentile(\"$s\", "
+                    "\"$q\")) END, @percentile(\"$s\", TRY_CAST(p AS DOUBLE))))[1]"},
+    {"percentile", "(sorted, p) AS CASE WHEN p NOT BETWEEN 0 AND 1 THEN @fail('Percentile must be "
+                   "between 0 and 1') ELSE sorted[least(CAST(floor(p * list_count(sorted)) AS "
+                   "BIGINT) + 1, list_count(sorted))] END"},
     {"finite", "(x) AS CASE WHEN isfinite(x) THEN x END"},
     {"unwrapped", "(items) AS list_transform(items, lambda \"$e\": \"$e\"[1])"},
     {"same_zone", "(a, b) AS CASE WHEN a <> b THEN 'several zones' ELSE a END"},

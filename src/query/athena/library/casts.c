@@ -1,9 +1,7 @@
 /* CAST and TRY_CAST. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/memory.h"
-#include "base/number_text.h"
 #include "query/athena/library/library.h"
 #include "query/sql_text.h"
 
@@ -27,7 +25,7 @@
     "ELSE TRY_CAST($1 AS $2) END"
 #define TO_TIMESTAMP                                                                               \
     "@to_precision(CASE WHEN typeof($1) = 'VARCHAR' THEN @clock_in(" TEXT ") "                     \
-    "ELSE TRY_CAST(@without_zone($1) AS TIMESTAMP) END, $3)"
+    "ELSE @as_clock($1) END, $3)"
 
 /* The templates give NULL for what cannot be cast. $2 is DuckDB's type, and $3 the type's number,
  * such as a length. */
@@ -60,21 +58,17 @@ static const scalar_cast scalars[] = {
     {"varchar", "VARCHAR", INT32_MAX, INT32_MAX,
      "CASE WHEN $3 = 2147483647 THEN @text($1) WHEN " IS_TEXT " THEN left(@text($1), $3) "
      "WHEN length(@text($1)) <= $3 THEN @text($1) END",
-     "left(@clock_text(@local($1, $z)) || ' ' || @zone_name($z), $3)"},
+     "left(@clock_text(@local($1, $z)) || ' ' || $z, $3)"},
     {"varbinary", "BLOB",
      .sql = "CASE typeof($1) WHEN 'VARCHAR' THEN encode(" TEXT ") ELSE TRY_CAST($1 AS BLOB) END"},
     {"uuid", "UUID", .sql = "TRY_CAST($1 AS UUID)"},
     {"json", "JSON", .sql = "@as_json($1)"},
-    {"date", "DATE",
-     .sql = "CASE WHEN typeof($1) = 'VARCHAR' THEN TRY_CAST(@matching(@trimmed(" TEXT "), "
-            "'[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}') AS DATE) "
-            "ELSE TRY_CAST(@without_zone($1) AS DATE) END",
-     "CAST(@local($1, $z) AS DATE)"},
+    {"date", "DATE", .sql = "@as_date($1)", "CAST(@local($1, $z) AS DATE)"},
     {"timestamp", "TIMESTAMP", 3, 6, TO_TIMESTAMP, "@to_precision(@local($1, $z), $3)"},
     {"timestamp without time zone", "TIMESTAMP", 3, 6, TO_TIMESTAMP,
      "@to_precision(@local($1, $z), $3)"},
     {"timestamp with time zone", "TIMESTAMP", 3, 6, "@from_local(" TO_TIMESTAMP ", @zone_in($1))",
-     "@to_precision(@instant($1), $3)", "@zone_in($1)"},
+     "@to_precision(@clock($1), $3)", "@zone_in($1)"},
 };
 
 static const athena_macro macros[] = {
@@ -83,6 +77,9 @@ static const athena_macro macros[] = {
     {"unquoted", "(x) AS CASE typeof(x) WHEN 'JSON' THEN #json_scalar(CAST(x AS VARCHAR), '$') "
                  "ELSE CAST(x AS VARCHAR) END"},
     {"json_number", "(x) AS CASE x WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE x END"},
+    {"as_date", "(x) AS CASE typeof(x) WHEN 'VARCHAR' THEN TRY_CAST(@matching(@trimmed(CAST(x AS "
+                "VARCHAR)), '[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}') AS DATE) WHEN 'DATE' THEN TRY_CAST(x "
+                "AS DATE) ELSE CAST(@as_clock(x) AS DATE) END"},
     {"is_null", "(x) AS x IS NULL OR (typeof(x) = 'JSON' AND CAST(x AS VARCHAR) = 'null')"},
     {"uncast", "(x, name) AS CASE WHEN NOT @is_null(x) THEN "
                "@fail('Cannot cast ''' || CAST(x AS VARCHAR) || ''' to ' || name) END"},
@@ -91,44 +88,20 @@ static const athena_macro macros[] = {
      "WHEN @is_real(x) THEN #scientific(CAST(x AS VARCHAR)) "
      "WHEN @is_decimal(x) THEN regexp_replace(CAST(x AS VARCHAR), '^(-?)[.]', '\\10.') "
      "WHEN typeof(x) LIKE 'TIMESTAMP%' AND typeof(x) NOT LIKE '%]' "
-     "THEN @clock_text(TRY_CAST(@without_zone(x) AS TIMESTAMP)) "
+     "THEN @clock_text(@as_clock(x)) "
      "WHEN typeof(x) SIMILAR TO '.*[])]|BLOB|INTERVAL' THEN NULL ELSE CAST(x AS VARCHAR) END"},
-    {"without_zone", "(x) AS @choose(typeof(x) = 'TIMESTAMP WITH TIME ZONE', "
-                     "make_timestamp(epoch_us(TRY_CAST(x AS TIMESTAMPTZ))), x)"},
     /* JSON as a list or a map of JSON, and anything else as it is. */
-    {"opened", "(x, kind, model) AS @choose(typeof(x) = 'JSON', "
-               "cast_to_type(CAST(#json_expect(CAST(x AS VARCHAR), kind) AS JSON), model), x)"},
+    {"is_json", "(x) AS typeof(x) IN ('JSON', '\"NULL\"')"},
+    {"opened", "(x, kind, model) AS @choose(@is_json(x), cast_to_type(CAST(#json_expect(CAST(x AS "
+               "VARCHAR), kind) AS JSON), model), x)"},
     {0},
 };
 
-/* From DuckDB's text for a double: 150.0 is 1.5E2. */
+/* From DuckDB's text for a real or a double, which is as short as it can be. */
 static native_result scientific(const span *arguments, buf *out, error *err) {
     (void)err;
-    char *text = text_from_span(arguments[0]), digits[32];
-    double value = strtod(text, NULL);
-    size_t count = 0;
-    long exponent = -1;
-    bool is_fraction = false;
-    const char *at = text + (*text == '-');
-    for (; (ascii_is_digit((uint8_t)*at) || *at == '.') && count < sizeof digits; at++) {
-        is_fraction |= *at == '.';
-        if (*at != '.' && (count || *at != '0')) {
-            digits[count++] = *at;
-            exponent += !is_fraction;
-        } else if (*at == '0') {
-            exponent -= is_fraction;
-        }
-    }
-    exponent += *at == 'e' ? strtol(at + 1, NULL, 10) : 0;
-    while (count > 1 && digits[count - 1] == '0')
-        count--;
-    if (!isfinite(value))
-        real_text_add(value, false, out);
-    else if (!count)
-        buf_add_text(out, signbit(value) ? "-0E0" : "0E0");
-    else
-        buf_printf(out, "%s%c.%.*sE%ld", value < 0 ? "-" : "", digits[0], MAX((int)count - 1, 1),
-                   count > 1 ? digits + 1 : "0", exponent);
+    char *text = text_from_span(arguments[0]);
+    java_real_add(strtod(text, NULL), false, true, out);
     free(text);
     return NATIVE_TEXT;
 }
@@ -175,7 +148,7 @@ static bool add_scalar_cast(database *db, const athena_argument *value, const at
     return ok;
 }
 
-/* Appends the cast of a part of a value to `template`, as a placeholder for a further argument. */
+/* `sql` gets the casts of the parts of "$p", which is an element, an entry or a row. */
 typedef struct {
     database *db;
     buf sql;
@@ -220,18 +193,18 @@ static bool add_nested_cast(database *db, const athena_argument *value, const at
     const char *template, *field_reader = "#json_field";
     bool ok;
     if (strcmp(type->name, "array") == 0 && type->inner_count == 1) {
-        template = "list_transform(@opened(@typed($1), '[', CAST(NULL AS JSON[])), "
+        template = "list_transform(@opened($1, '[', CAST(NULL AS JSON[])), "
                    "lambda \"$p\": $2)";
         ok = add_part(&n, "\"$p\"", &type->inner[0]);
     } else if (strcmp(type->name, "map") == 0 && type->inner_count == 2) {
-        template = "map_from_entries(list_transform(map_entries(@opened(@typed($1), '{', "
+        template = "map_from_entries(list_transform(map_entries(@opened($1, '{', "
                    "CAST(NULL AS MAP(VARCHAR, JSON)))), lambda \"$p\": ($2)))";
         ok = add_part(&n, "struct_extract(\"$p\", 'key')", &type->inner[0]);
         buf_add_text(&n.sql, ", ");
         ok = ok && add_part(&n, "struct_extract(\"$p\", 'value')", &type->inner[1]);
     } else if (strcmp(type->name, "row") == 0) {
-        template = "list_transform(list_transform([@typed($1)], lambda \"$r\": "
-                   "@choose(typeof(\"$r\") = 'JSON', CASE WHEN NOT @is_null(\"$r\") THEN {$3} END, "
+        template = "list_transform(list_transform([$1], lambda \"$r\": "
+                   "@choose(@is_json(\"$r\"), CASE WHEN NOT @is_null(\"$r\") THEN {$3} END, "
                    "\"$r\")), lambda \"$p\": $2)[1]";
         ok =
             athena_add_helper(db, &field_reader, &ignored, err) && add_row_parts(&n, type, &fields);
@@ -250,8 +223,24 @@ static bool add_nested_cast(database *db, const athena_argument *value, const at
     return ok;
 }
 
+/* A timestamp literal has the digits and the zone that its text has. */
+static athena_type type_of_timestamp(const char *text) {
+    const char *clock = text + strspn(text, "0123456789-"), *point = strchr(clock, '.');
+    bool has_zone = clock[strspn(clock, " 0123456789:.")];
+    return (athena_type){has_zone ? "timestamp with time zone" : "timestamp",
+                         .numbers = {point ? (int64_t)strspn(point + 1, "0123456789") : 0},
+                         .number_count = 1};
+}
+
 bool athena_add_cast(database *db, const athena_argument *value, const athena_type *type,
                      bool is_try, buf *out, error *err) {
+    if (type->is_of_literal && strcmp(type->name, "json") == 0)
+        return athena_add_call(db, &(athena_call){"json_parse", value, 1, "", "", "", "", ""}, out,
+                               err);
+    if (type->is_of_literal && strcmp(type->name, "timestamp") == 0) {
+        athena_type exact = type_of_timestamp(value->text);
+        return add_scalar_cast(db, value, &exact, false, out, err);
+    }
     return type->inner_count ? add_nested_cast(db, value, type, is_try, out, err)
                              : add_scalar_cast(db, value, type, is_try, out, err);
 }

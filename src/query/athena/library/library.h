@@ -13,6 +13,7 @@
 #pragma once
 
 #include "query/athena/functions.h"
+#include "query/athena/library/native.h"
 
 typedef struct {
     const char *name; /* the first row that fits the arguments is taken */
@@ -32,17 +33,6 @@ typedef struct {
     const char *definition; /* "(x) AS ..." */
 } athena_macro;
 
-typedef enum { NATIVE_TEXT, NATIVE_NULL, NATIVE_FAILED } native_result;
-
-enum { MAX_NATIVE_ARGUMENTS = 3 };
-
-/* A function in C from strings to a string. It is not called for NULL, and threads share it. */
-typedef struct {
-    const char *name;
-    size_t argument_count;
-    native_result (*run)(const span *arguments, buf *out, error *err);
-} athena_native;
-
 /* Each list ends with a zeroed row. */
 typedef struct {
     const athena_function *functions;
@@ -50,7 +40,8 @@ typedef struct {
     const athena_native *natives;
 } athena_family;
 
-extern const athena_family athena_operators, athena_aggregates, athena_casts;
+extern const athena_family athena_operators, athena_aggregates, athena_casts, athena_times,
+    athena_json, athena_collections, athena_texts, athena_urls;
 
 /* Ends with NULL. */
 extern const athena_family *const athena_families[];

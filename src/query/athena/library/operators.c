@@ -10,7 +10,7 @@ static const athena_function functions[] = {
     /* DuckDB would narrow a literal to the type of the other side. */
     {"$add", "vk", "$1 + ($2 + 0)"},
     {"$add", "vv", "$1 + $2"},
-    {"$subtract", "zz", "@instant($1) - @instant($2)"},
+    {"$subtract", "zz", "@clock($1) - @clock($2)"},
     {"$subtract", "zn", "@shifted_in($z, $1, - $2)", "$z"},
     {"$subtract", "vk", "$1 - ($2 + 0)"},
     {"$subtract", "ii", "@difference($1, $2)"},
