@@ -1,3 +1,4 @@
+#include <poll.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -13,6 +14,7 @@ typedef enum { IDLE, READING, HANDLING } request_stage;
 struct http_request {
     loop *loop;
     struct MHD_Connection *connection;
+    int fd;
     bool is_surplus; /* past the limit on connections, so it gets only a refusal */
 
     request_stage stage;
@@ -40,6 +42,18 @@ const char *http_header(const http_request *r, const char *name) {
     return MHD_lookup_connection_value(r->connection, MHD_HEADER_KIND, name);
 }
 
+const char *http_parameter(const http_request *r, const char *name) {
+    return MHD_lookup_connection_value(r->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+size_t http_parameter_count(const http_request *r) {
+    return (size_t)MHD_get_connection_values(r->connection, MHD_GET_ARGUMENT_KIND, NULL, NULL);
+}
+
+bool http_client_is_gone(const http_request *r) {
+    return poll(&(struct pollfd){r->fd, POLLRDHUP}, 1, 0) > 0;
+}
+
 static uint64_t announced_length(const http_request *r) {
     const char *text = http_header(r, MHD_HTTP_HEADER_CONTENT_LENGTH);
     return text ? strtoull(text, NULL, 10) : 0;
@@ -60,10 +74,11 @@ void http_add_header(http_request *r, const char *name, const char *value) {
     buf_add(&r->reply_headers, value, strlen(value) + 1);
 }
 
-void http_reply(http_request *r, unsigned status, const char *content_type, span body) {
+static void hand_over(http_request *r, unsigned status, const char *content_type,
+                      struct MHD_Response *reply) {
     assert(!r->reply && status < STATUS_COUNT);
     r->status = status;
-    r->reply = allocated(MHD_create_response_from_buffer_copy(body.len, body.ptr));
+    r->reply = allocated(reply);
     http_add_header(r, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
     if (status == MHD_HTTP_SERVICE_UNAVAILABLE)
         http_add_header(r, MHD_HTTP_HEADER_RETRY_AFTER, "1");
@@ -82,6 +97,19 @@ void http_reply(http_request *r, unsigned status, const char *content_type, span
         loop_wake(l);
         l->wakers--;
     }
+}
+
+void http_reply(http_request *r, unsigned status, const char *content_type, span body) {
+    hand_over(r, status, content_type, MHD_create_response_from_buffer_copy(body.len, body.ptr));
+}
+
+bool http_reply_file(http_request *r, unsigned status, const char *content_type, const file *body,
+                     uint64_t offset, uint64_t len, error *err) {
+    int fd = fcntl(body->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return fail_errno(err, "cannot send %s", body->path);
+    hand_over(r, status, content_type, MHD_create_response_from_fd_at_offset64(len, fd, offset));
+    return true;
 }
 
 void http_resume_replied(loop *l) {
@@ -203,13 +231,12 @@ static void end(http_request *r) {
 
 static void on_end(void *context, struct MHD_Connection *connection, void **request,
                    enum MHD_RequestTerminationCode how) {
+    (void)connection;
     http_request *r = *request;
     if (!r)
         return;
     if (r->has_unread_body && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-        loop_linger(
-            context,
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+        loop_linger(context, r->fd);
     end(r);
 }
 
@@ -221,6 +248,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         *request = r = NEW(http_request);
         r->loop = l;
         r->connection = connection;
+        r->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         r->is_surplus = ++l->options->counts->connections > l->options->max_connections;
         if (r->is_surplus)
             MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
