@@ -41,11 +41,13 @@ typedef struct {
     const char *method, *path; /* a path that ends in a slash is followed by a stream's name */
     unsigned needs;
     lane lane;
-    deferred_work work; /* NULL for ingestion, which has no lane */
+    deferred_work work;
+    void (*handle)(server *s, http_request *r); /* in place of a lane and work */
 } route;
 
 static const route routes[] = {
-    {"POST", "/streams/", MAY_INGEST},
+    {"POST", "/streams/", MAY_INGEST, .handle = ingest_handle},
+    {"POST", "/sql", MAY_READ, .handle = sql_handle},
     {"POST", "/flush/", MAY_ADMINISTER, LANE_FLUSHES, flush},
     {"POST", "/flush", MAY_ADMINISTER, LANE_FLUSHES, flush},
     {"POST", "/import", MAY_ADMINISTER, LANE_DEFINITIONS, import_handle},
@@ -111,7 +113,7 @@ void routes_admit(void *context, http_request *r) {
                                             : "an admin");
     } else if (names_stream(to) && !stream_name_check(route_stream(r).text, &err)) {
         reply_error(r, 400, "%s", err.text);
-    } else if (!to->work) {
+    } else if (to->handle == ingest_handle) {
         ingest_admit(r);
     }
 }
@@ -135,5 +137,5 @@ void routes_handle(void *context, http_request *r) {
     if (to->work)
         worker_add(s->lanes[to->lane], r, to->work, NULL);
     else
-        ingest_handle(s, r);
+        to->handle(s, r);
 }

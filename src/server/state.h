@@ -50,6 +50,8 @@ PRINTF(3) void reply_error(http_request *r, unsigned status, const char *pattern
 void ingest_admit(http_request *r);
 void ingest_handle(server *s, http_request *r);
 
+void sql_handle(server *s, http_request *r);
+
 /* For LANE_REPORTS. */
 void report_health(server *s, lake *l, http_request *r, void *context);
 void report_metrics(server *s, lake *l, http_request *r, void *context);

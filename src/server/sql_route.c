@@ -1,0 +1,196 @@
+/* POST /sql: one statement in the body, and its whole result in the reply. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/units.h"
+#include "job/engine_weir.h"
+#include "query/sql_text.h"
+#include "schema/text.h"
+#include "server/events.h"
+#include "server/sql_run.h"
+#include "server/state.h"
+
+#define MAX_SQL_BYTES MIB
+
+typedef struct {
+    const char *content_type;
+    sql_output output;
+    result_use use;
+    bool is_described; /* see engine_weir.h */
+} reply_format;
+
+static const char *const format_names[] = {"jsonl", "csv", "parquet", "weir", "weir-text"};
+static const reply_format formats[COUNT(format_names)] = {
+    {"application/x-ndjson", OUTPUT_JSONL, RESULT_FOR_TEXT},
+    {"text/csv; charset=utf-8", OUTPUT_CSV, RESULT_FOR_TEXT},
+    {"application/vnd.apache.parquet", OUTPUT_PARQUET, RESULT_FOR_FILE},
+    {"application/octet-stream", OUTPUT_PARQUET, RESULT_FOR_FILE, true},
+    {"application/octet-stream", OUTPUT_PARQUET, RESULT_FOR_TEXT, true},
+};
+
+typedef struct {
+    http_request *request;
+    const reply_format *format;
+    char *path;
+} exchange;
+
+static void add_text_member(buf *json, const char *name, const char *text) {
+    buf_printf(json, "%s\"%s\":", json->len ? "," : "{", name);
+    json_add_message(json, text);
+}
+
+static void reply_failure(http_request *r, unsigned status, const error *err) {
+    buf body = {0};
+    add_text_member(&body, "error", err->text);
+    add_text_member(&body, "code", error_code_names[err->code]);
+    buf_add_text(&body, "}\n");
+    http_reply(r, status, "application/json", buf_span(&body));
+    buf_free(&body);
+}
+
+static void describe(const sql_outcome *o, buf *out) {
+    buf columns = {0};
+    schema_print(&o->columns, &columns);
+    add_text_member(out, "kind", sql_kind_names[o->kind]);
+    add_text_member(out, "columns", buf_text(&columns));
+    add_text_member(out, "notes", o->notes);
+    add_text_member(out, "written_files", o->written_files);
+    buf_printf(out,
+               ",\"is_plan\":%s,\"written_rows\":%" PRIu64 ",\"scanned_files\":%" PRIu64
+               ",\"scanned_bytes\":%" PRIu64 "}",
+               o->is_plan ? "true" : "false", o->written_rows, o->scanned.files, o->scanned.bytes);
+    weir_reply_end end = {.json_bytes = out->len};
+    memcpy(end.magic, WEIR_REPLY_MAGIC, sizeof end.magic);
+    buf_add(out, &end, sizeof end);
+    buf_free(&columns);
+}
+
+static void add_count_header(http_request *r, const char *name, uint64_t count) {
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, count);
+    http_add_header(r, name, text);
+}
+
+static bool reply_rows(const exchange *e, const sql_outcome *o, span description, error *err) {
+    file rows = {0};
+    struct stat status;
+    bool ok = file_open(&rows, e->path, O_RDWR, err) &&
+              (fstat(rows.fd, &status) == 0 || fail_errno(err, "cannot read %s", e->path)) &&
+              (!description.len || file_write(&rows, description, (uint64_t)status.st_size, err));
+    add_count_header(e->request, "Weir-Rows", o->rows);
+    ok = ok && http_reply_file(e->request, 200, e->format->content_type, &rows, 0,
+                               (uint64_t)status.st_size + description.len, err);
+    file_close(&rows);
+    return ok;
+}
+
+static void reply_outcome(const exchange *e, const sql_outcome *o) {
+    http_request *r = e->request;
+    error_code code = o->failure.code;
+    if (!o->succeeded) {
+        reply_failure(r,
+                      code == ERR_CONFLICT                    ? 503
+                      : code == ERR_IO || code == ERR_CORRUPT ? 500
+                                                              : 400,
+                      &o->failure);
+        return;
+    }
+    add_count_header(r, "Weir-Written-Rows", o->written_rows);
+    add_count_header(r, "Weir-Scanned-Files", o->scanned.files);
+    add_count_header(r, "Weir-Scanned-Bytes", o->scanned.bytes);
+    buf description = {0};
+    if (e->format->is_described)
+        describe(o, &description);
+    error err;
+    if (!o->has_rows)
+        http_reply(r, 200, e->format->content_type, buf_span(&description));
+    else if (!reply_rows(e, o, buf_span(&description), &err))
+        reply_failure(r, 500, &err);
+    buf_free(&description);
+}
+
+static void exchange_free(exchange *e) {
+    error err;
+    if (!path_remove(e->path, &err))
+        event_log(LEVEL_WARNING, "sql", NULL, "%s", err.text);
+    free(e->path);
+    free(e);
+}
+
+static void on_end(void *context, const sql_outcome *outcome) {
+    reply_outcome(context, outcome);
+    exchange_free(context);
+}
+
+static bool is_abandoned(void *context) {
+    return http_client_is_gone(((exchange *)context)->request);
+}
+
+static bool choose(const http_request *r, const char *name, const char *const *words, size_t count,
+                   size_t *index, error *err) {
+    const char *text = http_parameter(r, name);
+    return !text || option_choose(text, words, count, index, err) || wrap(err, "%s", name);
+}
+
+static bool read_parameters(const http_request *r, sql_job *job, const reply_format **chosen,
+                            error *err) {
+    size_t dialect = 0, place = 0;
+    job->database = http_parameter(r, "database");
+    size_t known = !!job->database + !!http_parameter(r, "dialect") + !!http_parameter(r, "format");
+    bool ok =
+        (known == http_parameter_count(r) ||
+         fail(err, ERR_USAGE, "the parameters are dialect, database and format, each once")) &&
+        choose(r, "dialect", dialect_names, DIALECT_COUNT, &dialect, err) &&
+        choose(r, "format", format_names, COUNT(format_names), &place, err);
+    *chosen = &formats[place];
+    job->dialect = (sql_dialect)dialect;
+    job->output = formats[place].output;
+    job->use = formats[place].use;
+    return ok;
+}
+
+/* Without a byte-order mark or closing semicolons. The caller frees it. */
+static char *read_statement(span body, error *err) {
+    if (body.len > MAX_SQL_BYTES) {
+        fail(err, ERR_INPUT, "a statement can have %s bytes", count_text(MAX_SQL_BYTES).text);
+        return NULL;
+    }
+    if (memchr(body.ptr, 0, body.len)) {
+        fail(err, ERR_INPUT, "the SQL holds a zero byte: it must be UTF-8 text");
+        return NULL;
+    }
+    if (span_starts_with(body, SPAN("\xEF\xBB\xBF")))
+        body = (span){body.ptr + 3, body.len - 3};
+    const uint8_t *start = body.ptr, *end = start;
+    for (sql_token token; (token = sql_take_token(&body)).kind != SQL_END;)
+        end = sql_token_is(token, ";") ? end : body.ptr;
+    if (end == start)
+        fail(err, ERR_INPUT, "there is no statement: it goes in the body");
+    return end == start ? NULL : text_from_span(span_between(start, end));
+}
+
+void sql_handle(server *s, http_request *r) {
+    sql_job job = {.may_change = bearer_permissions(s, r) & MAY_ADMINISTER};
+    const reply_format *chosen;
+    error err;
+    char *sql = read_parameters(r, &job, &chosen, &err) ? read_statement(http_body(r), &err) : NULL;
+    if (!sql) {
+        reply_failure(r, 400, &err);
+        return;
+    }
+    char *folder = sql_scratch_folder(s->lake.folder);
+    exchange *e = NEW(exchange);
+    *e = (exchange){r, chosen, text_format("%s/%s", folder, random_id().text)};
+    job.sql = sql;
+    job.path = e->path;
+    uint64_t number;
+    if (!sql_jobs_add(s, &job, (sql_watcher){NULL, on_end, e, is_abandoned}, &number, &err)) {
+        reply_failure(r, 503, &err);
+        exchange_free(e);
+    }
+    free(folder);
+    free(sql);
+}
