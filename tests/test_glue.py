@@ -1,58 +1,16 @@
 """The Glue calls, through boto3, and the tables that they make."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow.parquet as pq
 import pytest
-from botocore.exceptions import ClientError
 
-from support.glue import PARQUET, columns, destination, select, table_input
+from support.glue import PARQUET, columns, select, table_input
+from support.glue_lake import INVALID, MISSING, Lake, refused
 from support.program import Weir
 from support.server import Server
-
-INVALID = "InvalidInputException"
-MISSING = "EntityNotFoundException"
-
-
-@contextmanager
-def refused(exception: str, words: str) -> Iterator[None]:
-    with pytest.raises(ClientError) as caught:
-        yield
-    assert caught.value.response["Error"]["Code"] == exception
-    assert words in caught.value.response["Error"]["Message"]
-
-
-class Lake:
-    """A server with local buckets and the database db."""
-
-    def __init__(self, server: Server) -> None:
-        self.server, self.weir = server, server.weir
-        self.glue, self.firehose = server.client("glue"), server.client("firehose")
-        self.glue.create_database(DatabaseInput={"Name": "db"})
-
-    def create(self, *args: Any, **settings: Any) -> None:
-        self.glue.create_table(DatabaseName="db", TableInput=table_input(*args, **settings))
-
-    def update(self, *args: Any, **settings: Any) -> None:
-        self.glue.update_table(DatabaseName="db", TableInput=table_input(*args, **settings))
-
-    def stream(self, table: str, prefix: str, query: str | None = None) -> None:
-        self.firehose.create_delivery_stream(
-            DeliveryStreamName=table,
-            ExtendedS3DestinationConfiguration=destination(table, prefix, query),
-        )
-
-    def deliver(self, stream: str, *records: object) -> None:
-        batch = [{"Data": json.dumps(record)} for record in records]
-        self.firehose.put_record_batch(DeliveryStreamName=stream, Records=batch)
-        self.server.flush(stream)
-
-    def partitions(self, table: str) -> dict[tuple[str, ...], str]:
-        found = self.glue.get_partitions(DatabaseName="db", TableName=table)["Partitions"]
-        return {tuple(each["Values"]): each["StorageDescriptor"]["Location"] for each in found}
 
 
 @pytest.fixture
@@ -79,6 +37,8 @@ def test_definitions_come_back_as_given_after_a_restart(lake: Lake) -> None:
     shown = glue.get_database(Name="web-logs")["Database"]
     assert {name: shown[name] for name in database} == database | {"Name": "web-logs"}
     shown = glue.get_table(DatabaseName="web-logs", Name="HITS-1")["Table"]
+    always = {"NumberOfBuckets": 0, "SortColumns": [], "StoredAsSubDirectories": False}
+    table["StorageDescriptor"] |= always
     assert {name: shown[name] for name in table} == table | {"Name": "hits-1"}
     assert (shown["DatabaseName"], shown["VersionId"]) == ("web-logs", "0")
     described = select(lake.weir, 'DESCRIBE "web-logs"."hits-1"')
@@ -118,10 +78,6 @@ def test_missing_and_repeated_names(lake: Lake) -> None:
         lake.glue.get_table(DatabaseName="db", Name="u")
     with refused(MISSING, "db.u"):
         lake.update("u")
-    with refused(INVALID, "Expression"):
-        lake.glue.get_partitions(DatabaseName="db", TableName="t", Expression="a = 1")
-    with refused(INVALID, "Expression"):
-        lake.glue.get_tables(DatabaseName="db", Expression="t*")
 
 
 def test_a_bad_table_is_refused_by_name_and_not_stored(lake: Lake) -> None:
@@ -258,7 +214,10 @@ def test_a_loaded_table_is_shown_and_can_gain_columns(lake: Lake) -> None:
     storage, folder = shown["StorageDescriptor"], lake.weir.folder / "weir-lake/tables/db/own"
     assert storage["Columns"] == columns("n int; s struct<a_b:int>; _extra string")
     assert storage["SerdeInfo"]["SerializationLibrary"] == PARQUET
-    assert (storage["Location"], shown["PartitionKeys"]) == (f"file://{folder}", columns("k string"))
+    assert (storage["Location"], shown["PartitionKeys"]) == (
+        f"file://{folder}",
+        columns("k string"),
+    )
     assert lake.partitions("own") == {("x y",): f"{folder}/k=x y/"}
 
     storage["Columns"] = columns("n int; s struct<a_b:int,c:string>; _extra string; d date")

@@ -48,6 +48,24 @@ bool catalog_add_database(catalog *c, const char *name, const char *glue, error 
            (is_new || fail(err, ERR_EXISTS, "the database %s already exists", name));
 }
 
+bool catalog_database_tags(catalog *c, const char *name, char **tags, error *err) {
+    database_def found;
+    bool ok = read_database(c, "SELECT name, created, tags FROM databases WHERE name = $1", name,
+                            &found, err);
+    *tags = found.glue;
+    return ok;
+}
+
+bool catalog_redefine_database(catalog *c, const char *name, const char *glue, error *err) {
+    return sql_run(c, "UPDATE databases SET glue = $1 WHERE name = $2",
+                   WITH(TEXT(glue), TEXT(name)), err);
+}
+
+bool catalog_tag_database(catalog *c, const char *name, const char *tags, error *err) {
+    return sql_run(c, "UPDATE databases SET tags = $1 WHERE name = $2",
+                   WITH(TEXT(tags), TEXT(name)), err);
+}
+
 bool catalog_remove_database(catalog *c, const char *name, error *err) {
     bool was_there;
     return sql_has_row(c, "DELETE FROM databases WHERE name = $1 RETURNING 1", WITH(TEXT(name)),

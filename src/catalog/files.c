@@ -76,6 +76,15 @@ bool catalog_has_files_after(catalog *c, int64_t table_id, int64_t version, bool
     return ok;
 }
 
+bool catalog_folder_has_others(catalog *c, int64_t table_id, const char *folder,
+                               const char *partition, bool *out, error *err) {
+    return sql_has_row(
+        c,
+        "SELECT 1 FROM files WHERE table_id = $1 AND file_key >= $2"
+        " AND file_key < $2 || '\U0010FFFF' AND partition_path <> $3 AND retired IS NULL",
+        WITH(NUMBER(table_id), TEXT(folder), TEXT(partition)), out, err);
+}
+
 bool catalog_totals(catalog *c, int64_t table_id, table_totals *out, error *err) {
     sql_rows rows =
         sql_query(c,

@@ -41,6 +41,10 @@ MUST_USE bool catalog_has_file(catalog *c, int64_t table_id, const char *key, in
 MUST_USE bool catalog_has_files_after(catalog *c, int64_t table_id, int64_t version, bool *out,
                                       error *err);
 
+/* Whether files of another partition lie under `folder`, a start of keys. */
+MUST_USE bool catalog_folder_has_others(catalog *c, int64_t table_id, const char *folder,
+                                        const char *partition, bool *out, error *err);
+
 typedef struct {
     uint64_t rows, files, partitions, bytes, rejects, undelivered_files;
 } table_totals;

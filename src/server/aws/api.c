@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "server/aws/glue/call.h"
 #include "server/aws/reply.h"
 #include "server/aws/sigv4.h"
 
@@ -16,9 +17,13 @@ typedef struct {
     const aws_operation *operations;
 } aws_service;
 
+/* A service has an entry for each of its tables of operations. */
 static const aws_service services[] = {
     {"Firehose_20150804.", "firehose", "message", firehose_operations},
-    {"AWSGlue.", "glue", "Message", glue_operations},
+    {"AWSGlue.", "glue", "Message", glue_database_operations},
+    {"AWSGlue.", "glue", "Message", glue_table_operations},
+    {"AWSGlue.", "glue", "Message", glue_partition_operations},
+    {"AWSGlue.", "glue", "Message", glue_remark_operations},
 };
 
 typedef struct {
@@ -88,6 +93,14 @@ void aws_admit(server *s, http_request *r) {
         aws_reply_error(r, service->message_key, why.type, why.err.text);
 }
 
+static const aws_operation *find_operation(const aws_service *first, const char *name) {
+    for (const aws_service *s = first; s < services + COUNT(services); s++)
+        for (const aws_operation *op = s->operations; op->name; op++)
+            if (strcmp(s->prefix, first->prefix) == 0 && strcmp(op->name, name) == 0)
+                return op;
+    return NULL;
+}
+
 /* Gives the operation that the request asks for, if its signer may call it. */
 static const aws_operation *authorize(server *s, const http_request *r, const aws_service *service,
                                       sigv4_claim *claim, sigv4_refusal *why) {
@@ -95,13 +108,11 @@ static const aws_operation *authorize(server *s, const http_request *r, const aw
     if (!sigv4_verify(s, r, service->name, claim, why))
         return NULL;
     const char *name = target + strlen(service->prefix);
-    const aws_operation *op = service->operations;
-    while (op->name && strcmp(op->name, name) != 0)
-        op++;
-    if (op->name && claim->key.permissions & op->needs)
+    const aws_operation *op = find_operation(service, name);
+    if (op && claim->key.permissions & op->needs)
         return op;
-    why->type = op->name ? "AccessDeniedException" : "UnknownOperationException";
-    if (op->name)
+    why->type = op ? "AccessDeniedException" : "UnknownOperationException";
+    if (op)
         fail(&why->err, ERR_USAGE, "%s needs %s key", name,
              op->needs == MAY_INGEST ? "an ingest"
              : op->needs == MAY_READ ? "a read"

@@ -38,4 +38,4 @@ typedef struct {
     void (*handle)(server *s, http_request *r);
 } aws_operation;
 
-extern const aws_operation firehose_operations[], glue_operations[];
+extern const aws_operation firehose_operations[];

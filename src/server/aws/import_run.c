@@ -3,6 +3,7 @@
 #include "base/members.h"
 #include "base/memory.h"
 #include "server/aws/firehose_settings.h"
+#include "server/aws/glue/call.h"
 #include "server/state.h"
 
 typedef struct {
@@ -38,14 +39,14 @@ static bool say(importer *im, const char *outcome, const char *kind, const char 
 
 static bool import_database(importer *im, json_t *input) {
     const char *name = member_text(json_object_get(input, "DatabaseInput"), "Name");
-    if (invoke(im, glue_operations, "CreateDatabase", json_incref(input)))
+    if (invoke(im, glue_database_operations, "CreateDatabase", json_incref(input)))
         return say(im, "created", IMPORT_DATABASE, name);
     return failed_with(im, "AlreadyExistsException") && say(im, "kept", IMPORT_DATABASE, name);
 }
 
 /* A table's file does not say what its database is like. */
 static bool ensure_database(importer *im, const char *name) {
-    if (invoke(im, glue_operations, "CreateDatabase",
+    if (invoke(im, glue_database_operations, "CreateDatabase",
                json_pack("{s{ss}}", "DatabaseInput", "Name", name)))
         return say(im, "created", IMPORT_DATABASE, name);
     return failed_with(im, "AlreadyExistsException");
@@ -65,13 +66,13 @@ static bool is_table_same(importer *im, const char *text, const json_t *wanted) 
 }
 
 static bool put_table(importer *im, json_t *input, const char *name) {
-    if (invoke(im, glue_operations, "CreateTable", json_incref(input)))
+    if (invoke(im, glue_table_operations, "CreateTable", json_incref(input)))
         return say(im, "created", IMPORT_TABLE, name);
     if (!failed_with(im, "AlreadyExistsException"))
         return false;
     if (is_table_same(im, name, json_object_get(input, "TableInput")))
         return say(im, "kept", IMPORT_TABLE, name);
-    return invoke(im, glue_operations, "UpdateTable", json_incref(input)) &&
+    return invoke(im, glue_table_operations, "UpdateTable", json_incref(input)) &&
            say(im, "updated", IMPORT_TABLE, name);
 }
 
