@@ -1,0 +1,33 @@
+/* Any bytes, as a query in Athena's SQL. A refusal must have a place, and what is let through must
+ * be SQL that DuckDB can parse. Nothing is run. */
+#include "fuzz.h"
+#include "query/athena/translate.h"
+
+static database db;
+
+static void open_database(void) {
+    error err;
+    REQUIRE(database_open(&db, (database_limits){.threads = 1}, &err));
+    REQUIRE(database_execute(&db,
+                             "SET enable_external_access = false; CREATE SCHEMA \"default\";"
+                             "CREATE TABLE \"default\".t (a BIGINT, s TEXT, d DOUBLE, at_ TIMESTAMP,"
+                             "m MAP(TEXT, INT), rows_ STRUCT(k TEXT, v TIMESTAMP)[])",
+                             &err));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (!db.instance)
+        open_database();
+    translation t;
+    error err;
+    if (athena_translate(&db, (span){data, size}, NULL, &t, &err)) {
+        duck_statements *parts = NULL;
+        REQUIRE(duck.extract_statements(db.connection, buf_text(&t.sql), &parts) == 1);
+        duck.destroy_extracted(&parts);
+    } else {
+        REQUIRE(err.code == ERR_INPUT || err.code == ERR_NOT_FOUND);
+        REQUIRE(span_starts_with(span_of(err.text), SPAN("line ")));
+    }
+    translation_free(&t);
+    return 0;
+}

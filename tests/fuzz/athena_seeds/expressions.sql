@@ -1,0 +1,1 @@
+SELECT U&'\00e9', X'0f', 0x1F, 1.5e3, INTERVAL '1 2:3:4.5' DAY TO SECOND, CAST(ROW(1) AS ROW(x decimal(3, 1))).x, transform(ARRAY[1, NULL], x -> -x) = ARRAY[2], CASE a WHEN 1 THEN TRY(m['k']) END, (a, s) IN ((1, 'a')), at_ AT TIME ZONE 'UTC' /* c */ FROM t -- d
