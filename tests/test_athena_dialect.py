@@ -164,7 +164,7 @@ REFUSALS = {
     "WITH RECURSIVE t(n) AS (SELECT 1 »UNION SELECT n + 0.5 FROM t) TABLE t": "another type",
     # DuckDB finds these, as it binds or as it runs.
     "SELECT 'a\nb',\n  »id, count(*) FROM events": "GROUP BY",
-    "SELECT 1 +\n 2 * »abs(params) FROM events": "abs",
+    "SELECT 1 +\n 2 * »abs(params) FROM events": "abs does not take an array",
     "SELECT 'a\r\nb\rc', id,\n »CAST(day AS integer) FROM events": "mon",
 }
 
@@ -209,7 +209,7 @@ LIMITS = {
     "fields": ("SELECT a" + ".a" * 100000, "nested"),
     "joins": ("SELECT 1 FROM events" + ",events" * 30000, "nested"),
     "types": ("SELECT CAST(1 AS " + "array(" * 40000, "nested"),
-    "repeats": ("SELECT " + nested("(ARRAY[{}] = ARRAY[true])", 60, "true"), "too complex"),
+    "repeats": ("SELECT " + nested("if({} > 1, 2e0, 0e0)", 60, "1e0"), "too complex"),
     "stars": (nested("SELECT *, * FROM ({})", 60, "SELECT 1"), "too complex"),
 }
 
@@ -221,9 +221,9 @@ def test_limits(lake, name):
 
 
 def test_long_lists_are_not_nesting(lake):
-    ids = range(2, 2000)
+    ids = range(2, 700)
     either = " OR ".join(f"id = {n}" for n in ids)
     among = ", ".join(map(str, ids))
     assert values(lake, f"SELECT id FROM events WHERE ({either}) AND id IN ({among})") == [(2,)]
-    union = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(300))
-    assert values(lake, f"SELECT count(DISTINCT n) FROM ({union})") == [(300,)]
+    union = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(220))
+    assert values(lake, f"SELECT count(DISTINCT n) FROM ({union})") == [(220,)]

@@ -8,11 +8,12 @@ static database db;
 static void open_database(void) {
     error err;
     REQUIRE(database_open(&db, (database_limits){.threads = 1}, &err));
-    REQUIRE(database_execute(&db,
-                             "SET enable_external_access = false; CREATE SCHEMA \"default\";"
-                             "CREATE TABLE \"default\".t (a BIGINT, s TEXT, d DOUBLE, at_ TIMESTAMP,"
-                             "m MAP(TEXT, INT), rows_ STRUCT(k TEXT, v TIMESTAMP)[])",
-                             &err));
+    REQUIRE(
+        database_execute(&db,
+                         "SET enable_external_access = false; CREATE SCHEMA \"default\";"
+                         "CREATE TABLE \"default\".t (a BIGINT, s TEXT, d DOUBLE, at_ TIMESTAMP,"
+                         "m MAP(TEXT, INT), rows_ STRUCT(k TEXT, v TIMESTAMP)[])",
+                         &err));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

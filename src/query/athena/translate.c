@@ -27,7 +27,7 @@ static void search_for_cause(const writer *first, const node *root, translation 
                 .refusal = first->refusal,
                 .is_searching = true};
     write_statement(&w, root, out);
-    if (r.has_failed && strstr(found.text, first->refusal.text))
+    if (!w.refusal.code)
         *first->r->err = found;
     prober_free(&w.types);
     rewriter_free(&r);

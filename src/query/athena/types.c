@@ -98,6 +98,10 @@ void check_alike(writer *w, const value_type *a, const value_type *b, text_place
         check_inner(w, a, b, at);
 }
 
+const char *describe_type(const value_type *type) {
+    return class_names[type->class];
+}
+
 void check_class(writer *w, term t, type_class class) {
     if (!is_open(t.type) && t.type->class != class)
         refuse(w->r, t.at, "this is %s, where %s is needed", class_names[t.type->class],
@@ -106,7 +110,7 @@ void check_class(writer *w, term t, type_class class) {
 
 void check_groupable(writer *w, const value_type *type, text_place at) {
     if (type && type->class == CLASS_MAP)
-        refuse(w->r, at, "comparing or grouping maps is not supported: use their entries");
+        refuse(w->r, at, "maps cannot be ordered or grouped here: use their keys and values");
     for (size_t i = 0; type && i < type->inner_count; i++)
         check_groupable(w, &type->inner[i], at);
 }

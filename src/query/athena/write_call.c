@@ -53,7 +53,7 @@ static const char *write_clause(writer *w, const scope *s, const char *keywords,
         const node *n = list->parts[i];
         bool is_key = n->kind == NODE_SORT_KEY;
         term t = write_expression(w, s, is_key ? n->parts[0] : n);
-        check_groupable(w, t.type, t.at);
+        check_groupable(w, type_of(w, &t), t.at);
         buf_printf(&sql, "%s %s %s", i ? "," : keywords, t.sql, is_key ? n->text : "");
     }
     return sql_keep(w->r, &sql);
@@ -124,6 +124,18 @@ static void check_choices(writer *w, const char *function, term *values, size_t 
             check_alike(w, type_of(w, &values[i - 1]), type_of(w, &values[i]), values[i].at);
 }
 
+static const char *describe_mismatch(writer *w, const char *function, term *values, size_t count) {
+    buf text = {0};
+    buf_printf(&text, "%s does not take", *function == '$' ? "this operator" : function);
+    for (size_t i = 0; i < count; i++)
+        buf_printf(&text, "%s %s",
+                   !i              ? ""
+                   : i + 1 < count ? ","
+                                   : " and",
+                   describe_type(type_of(w, &values[i])));
+    return sql_keep(w->r, &text);
+}
+
 const char *write_call(writer *w, const scope *s, const node *n) {
     rewriter *r = w->r;
     if (word_is_among(n->text, "current_catalog current_schema"))
@@ -150,7 +162,9 @@ const char *write_call(writer *w, const scope *s, const node *n) {
     call.filter = n->parts[CALL_FILTER] ? write_condition(w, s, n->parts[CALL_FILTER]) : "";
     call.over = n->parts[CALL_WINDOW] ? write_window(w, s, n->parts[CALL_WINDOW]) : "";
     if (n->flag && value_count)
-        check_groupable(w, values[0].type, values[0].at);
+        check_groupable(w, type_of(w, &values[0]), values[0].at);
+    if (w->is_searching)
+        w->mismatch = describe_mismatch(w, n->text, values, value_count);
     buf sql = {0};
     error err;
     bool ok = r->has_failed || athena_add_call(w->types.db, &call, &sql, &err);

@@ -56,20 +56,35 @@ static const char *write_equal_rows(writer *w, term a, term b, text_place at) {
     return sql_keep(w->r, &sql);
 }
 
+/* The lambda around it all is there so that neither side is written twice. */
 static const char *write_equal_arrays(writer *w, term a, term b, text_place at) {
-    rewriter *r = w->r;
     const value_type *x = a.type->inner, *y = b.type->inner;
     term left = {"pair[1]", at, x->may_be_null_type ? y : x};
     term right = {"pair[2]", at, y->may_be_null_type ? x : y};
     return sql_format(
-        r,
-        "(CASE WHEN len(%s) = len(%s) THEN list_reduce(list_transform(list_zip(%s, "
-        "%s), lambda pair: %s), lambda x, y: x AND y, true) ELSE len(%s) = len(%s) END)",
-        a.sql, b.sql, a.sql, b.sql, write_comparison(w, "=", left, right, at), a.sql, b.sql);
+        w->r,
+        "list_transform([row(%s, %s)], lambda two: len(two[1]) = len(two[2]) AND "
+        "CASE WHEN len(two[1]) = len(two[2]) THEN list_reduce(list_transform("
+        "list_zip(two[1], two[2]), lambda pair: %s), lambda x, y: x AND y, true) END)[1]",
+        a.sql, b.sql, write_comparison(w, "=", left, right, at));
+}
+
+static term sorted_entries(writer *w, term map) {
+    value_type *types = arena_allocate(&w->r->memory, 2 * sizeof *types);
+    types[0] = (value_type){CLASS_ARRAY, "", .inner = &types[1], .inner_count = 1};
+    types[1] = (value_type){CLASS_ROW, "", .inner = map.type->inner, .inner_count = 2};
+    return (term){
+        sql_format(w->r,
+                   "list_transform(list_sort(map_entries(%s)), lambda e: row(e.key, e.value))",
+                   map.sql),
+        map.at, types};
 }
 
 const char *write_comparison(writer *w, const char *op, term a, term b, text_place at) {
     rewriter *r = w->r;
+    if (word_is_among(op, "= <>") && type_of(w, &a)->class == CLASS_MAP &&
+        type_of(w, &b)->class == CLASS_MAP)
+        return write_comparison(w, op, sorted_entries(w, a), sorted_entries(w, b), at);
     check_comparable(w, &a, &b, at);
     if (r->has_failed)
         return "";

@@ -132,13 +132,19 @@ static term write_unmarked(writer *w, const scope *s, const node *n) {
 }
 
 /* The innermost part that DuckDB refuses in the same words is the cause. */
-static void blame_if_refused(writer *w, term t) {
+static void blame_if_refused(writer *w, term t, const node *n) {
     error err;
-    if (probe_expression(&w->types, t.sql, &err))
+    if (probe_expression(&w->types, t.sql, &err) || w->r->has_failed)
         return;
     translation_hide(&err);
-    if (strcmp(err.text, w->refusal.text) == 0)
-        refuse(w->r, t.at, "%s", err.text);
+    if (strcmp(err.text, w->refusal.text) != 0)
+        return;
+    /* These name DuckDB's functions. */
+    bool is_mismatch =
+        n->kind == NODE_CALL && (strstr(err.text, "No function matches") ||
+                                 strstr(err.text, "Macro ") || strstr(err.text, "candidate"));
+    refuse(w->r, t.at, "%s", is_mismatch ? w->mismatch : err.text);
+    w->refusal.code = ERR_NONE;
 }
 
 term write_expression(writer *w, const scope *s, const node *n) {
@@ -147,10 +153,11 @@ term write_expression(writer *w, const scope *s, const node *n) {
     bool is_literal = n->kind >= NODE_LITERAL && n->kind <= NODE_STRING;
     term t = is_literal ? write_literal(w, n) : write_unmarked(w, s, n);
     t.at = n->at;
+    rewriter_check_growth(w->r, t.sql, n->at);
     if (!is_literal)
         t.sql = sql_mark(w->r, n->at, t.sql);
     if (w->is_searching && !is_literal && n->kind != NODE_NAME)
-        blame_if_refused(w, t);
+        blame_if_refused(w, t, n);
     w->r->depth--;
     return t;
 }

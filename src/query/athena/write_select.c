@@ -67,11 +67,11 @@ static const char *write_group_key(writer *w, const scope *s, const rows *output
     if (n->kind == NODE_INTEGER) {
         size_t index = read_ordinal(w, output, n);
         if (!w->r->has_failed)
-            check_groupable(w, output->columns[index].value.type, n->at);
+            check_groupable(w, type_of(w, &output->columns[index].value), n->at);
         return n->text;
     }
     term key = write_expression(w, s, n);
-    check_groupable(w, key.type, n->at);
+    check_groupable(w, type_of(w, &key), n->at);
     return key.sql;
 }
 
@@ -167,6 +167,16 @@ static const char *write_list(writer *w, const rows *output) {
     return sql_keep(w->r, &sql);
 }
 
+/* To DuckDB, maps are the same only if their entries are in the same order. */
+static void make_groupable(writer *w, term *t) {
+    if (type_of(w, t)->class != CLASS_MAP) {
+        check_groupable(w, t->type, t->at);
+        return;
+    }
+    check_groupable(w, &t->type->inner[1], t->at);
+    t->sql = sql_format(w->r, "map_from_entries(list_sort(map_entries(%s)))", t->sql);
+}
+
 rows write_select(writer *w, const scope *outer, const node *select, const node *query) {
     static const node no_windows = {NODE_LIST};
     node *const *parts = select->parts;
@@ -177,7 +187,7 @@ rows write_select(writer *w, const scope *outer, const node *select, const node 
         s.from = write_relation(w, outer, outer, parts[SELECT_FROM]);
     rows out = write_items(w, &s, parts[SELECT_ITEMS]);
     for (size_t i = 0; select->flag && i < out.count; i++)
-        check_groupable(w, out.columns[i].value.type, out.columns[i].value.at);
+        make_groupable(w, &out.columns[i].value);
     buf sql = {0};
     buf_printf(&sql, "SELECT %s%s", select->flag ? "DISTINCT " : "", write_list(w, &out));
     if (parts[SELECT_FROM])

@@ -59,6 +59,7 @@ typedef struct {
     /* What DuckDB said, if it refused. A second pass looks for the part that causes it. */
     error refusal;
     bool is_searching;
+    const char *mismatch; /* while searching: what to say if the last call takes other types */
 } writer;
 
 /* names.c */
@@ -75,6 +76,7 @@ term field_of(writer *w, term row, size_t index);
 /* types.c */
 const value_type *type_of_class(type_class class);
 const value_type *type_of(writer *w, term *t); /* CLASS_UNKNOWN if DuckDB cannot tell */
+const char *describe_type(const value_type *type);
 /* Fills in the types of a query's columns. Refuses the query if DuckDB does. */
 void settle_types(writer *w, rows *query, text_place at);
 const value_type *ask_for_columns(writer *w, const char *query, text_place at);

@@ -7,6 +7,7 @@
 #include "query/sql_text.h"
 
 enum { SHOWN_AROUND = 50, MAX_MESSAGE_BYTES = 700 };
+enum { ANY_EXPRESSION_BYTES = 128 << 10, MAX_GROWTH = 32 };
 static const size_t max_piece_bytes = 8 * MIB, max_spent_bytes = 128 * MIB;
 
 void rewriter_free(rewriter *r) {
@@ -77,10 +78,19 @@ bool rewriter_descend(rewriter *r, text_place at) {
     return !r->has_failed;
 }
 
+static void refuse_size(rewriter *r, text_place at) {
+    refuse(r, at, "the query is too complex: name the inner results in a WITH clause");
+}
+
+void rewriter_check_growth(rewriter *r, const char *expression, text_place at) {
+    if (strlen(expression) > ANY_EXPRESSION_BYTES + MAX_GROWTH * r->text.len)
+        refuse_size(r, at);
+}
+
 static const char *keep(rewriter *r, span text) {
     r->spent += text.len;
     if (text.len > max_piece_bytes || r->spent > max_spent_bytes)
-        refuse(r, r->current, "the query is too complex: name the inner results in a WITH clause");
+        refuse_size(r, r->current);
     return r->has_failed ? "" : arena_text(&r->memory, text);
 }
 

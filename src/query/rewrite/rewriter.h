@@ -30,6 +30,10 @@ void error_add_place(error *err, span text, text_place at);
 /* Counts one level of nesting, until `r->depth--`. False, with nothing counted, after a failure. */
 MUST_USE bool rewriter_descend(rewriter *r, text_place at);
 
+/* Refuses an expression that has grown out of all proportion to the query, as happens when nested
+ * parts each repeat what is inside them. */
+void rewriter_check_growth(rewriter *r, const char *expression, text_place at);
+
 /* These give text that the rewriter owns, or "" once too much has been written. */
 PRINTF(2) const char *sql_format(rewriter *r, const char *format, ...);
 const char *sql_keep(rewriter *r, buf *sql); /* frees `sql` */

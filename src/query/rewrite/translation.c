@@ -113,6 +113,11 @@ void translation_hide(error *err) {
         if (tail)
             *tail = '\0';
     }
+    static const char *const heads[] = {"Binder Error: ", "Invalid Input Error: "};
+    for (size_t i = 0; i < COUNT(heads); i++)
+        if (span_starts_with(span_of(err->text), span_of(heads[i])))
+            memmove(err->text, err->text + strlen(heads[i]),
+                    strlen(err->text) - strlen(heads[i]) + 1);
     for (char *at = err->text; (at = strstr(at, NUMBER_SIGN));) {
         char *digits = at + strlen(NUMBER_SIGN), *end = digits + strspn(digits, "0123456789");
         if (end > digits)
