@@ -165,7 +165,11 @@ REFUSALS = {
     # DuckDB finds these, as it binds or as it runs.
     "SELECT 'a\nb',\n  »id, count(*) FROM events": "GROUP BY",
     "SELECT 1 +\n 2 * »abs(params) FROM events": "abs does not take an array",
-    "SELECT 'a\r\nb\rc', id,\n »CAST(day AS integer) FROM events": "mon",
+    "SELECT 'a\r\nb\rc', id,\n »CAST(day AS integer) FROM events WHERE id = 1": "mon",
+    "SELECT abs(7 »/ (id - 1)) FROM events": "Division by zero",
+    "SELECT 1 + »(SELECT id FROM events)": "More than one row",
+    "SELECT ARRAY[1, NULL] »< ARRAY[1, 2]": "holds NULL",
+    "SELECT (id, NULL) »IN (SELECT 1, 2) FROM events": "holds NULL",
 }
 
 
@@ -179,18 +183,6 @@ def test_refusals_point_at_the_users_text(lake, marked):
     *_, shown, caret = err.splitlines()
     assert shown[caret.index("^") :].startswith(after.splitlines()[0][:10])
     assert not any(sign in err for sign in ("LINE", "·", "memory.\"", '"$'))
-
-
-@pytest.mark.parametrize(
-    ("sql", "words"),
-    [
-        ("SELECT (SELECT id FROM events)", "More than one row"),
-        ("SELECT ARRAY[1, NULL] < ARRAY[1, 2]", "holds NULL"),
-        ("SELECT (id, NULL) IN (SELECT 1, 2) FROM events", "holds NULL"),
-    ],
-)
-def test_what_would_be_answered_otherwise_fails(lake, sql, words):
-    assert words in run(lake, sql, status=1).err
 
 
 def nested(template, count, core="1"):

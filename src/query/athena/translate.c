@@ -4,7 +4,8 @@
 #include "catalog/tables.h"
 #include "query/athena/writer.h"
 
-static void write_statement(writer *w, const node *root, translation *out) {
+static void write_statement(writer *w, const node *root) {
+    translation *out = w->out;
     bool is_plan = root->kind == NODE_EXPLAIN;
     rows query = write_query(w, &(scope){0}, is_plan ? root->parts[0] : root);
     ask_for_columns(w, query.sql, root->at);
@@ -18,15 +19,12 @@ static void write_statement(writer *w, const node *root, translation *out) {
 }
 
 /* Replaces the error with one that has a better place, if it finds one. */
-static void search_for_cause(const writer *first, const node *root, translation *out) {
+static void search_for_cause(const writer *first, const node *root) {
     error found;
     rewriter r = {first->r->text, &found};
-    writer w = {&r,
-                {&r, first->types.db},
-                first->database,
-                .refusal = first->refusal,
-                .is_searching = true};
-    write_statement(&w, root, out);
+    writer w = {&r,         {&r, first->types.db},     first->database,
+                first->out, .refusal = first->refusal, .is_searching = true};
+    write_statement(&w, root);
     if (!w.refusal.code)
         *first->r->err = found;
     prober_free(&w.types);
@@ -37,12 +35,12 @@ bool athena_translate(database *db, span sql, const char *default_database, tran
                       error *err) {
     *out = (translation){0};
     rewriter r = {sql, err};
-    writer w = {&r, {&r, db}, default_database ? default_database : DEFAULT_DATABASE};
+    writer w = {&r, {&r, db}, default_database ? default_database : DEFAULT_DATABASE, out};
     const node *root = athena_parse(&r);
     if (!r.has_failed)
-        write_statement(&w, root, out);
+        write_statement(&w, root);
     if (w.refusal.code)
-        search_for_cause(&w, root, out);
+        search_for_cause(&w, root);
     prober_free(&w.types);
     rewriter_free(&r);
     return !r.has_failed;

@@ -136,6 +136,23 @@ static const char *describe_mismatch(writer *w, const char *function, term *valu
     return sql_keep(w->r, &text);
 }
 
+static void note_failures(writer *w, const node *call) {
+    static const struct {
+        const char *functions, *words;
+    } failures[] = {
+        {"$divide $modulus mod", "Division by zero"},
+        {"$add", "in addition"},
+        {"$subtract", "in subtraction"},
+        {"$multiply", "in multiplication"},
+        {"$subscript", "subscript"},
+        {"$subscript", "Key not present"},
+        {"date_parse parse_datetime", "Invalid format"},
+    };
+    for (size_t i = 0; i < COUNT(failures); i++)
+        if (word_is_among(call->text, failures[i].functions))
+            translation_suspect(w->out, call->at, failures[i].words);
+}
+
 const char *write_call(writer *w, const scope *s, const node *n) {
     rewriter *r = w->r;
     if (word_is_among(n->text, "current_catalog current_schema"))
@@ -155,6 +172,7 @@ const char *write_call(writer *w, const scope *s, const node *n) {
         }
     }
     check_choices(w, n->text, values, value_count);
+    note_failures(w, n);
     athena_call call = {.name = n->text, .arguments = arguments, .argument_count = list->count};
     call.distinct = n->flag ? "DISTINCT " : "";
     call.order = write_clause(w, s, " ORDER BY", n->parts[CALL_ORDER]);
@@ -198,6 +216,8 @@ const char *write_cast(writer *w, const scope *s, const node *n) {
     type.is_of_literal = n->text && value.text;
     if (n->text && value.text && names_match(type.name, "decimal"))
         type = decimal_of(value.text);
+    if (!n->flag)
+        translation_suspect(w->out, n->at, sql_format(w->r, " to %s", type.name));
     buf sql = {0};
     error err;
     bool ok = w->r->has_failed || athena_add_cast(w->types.db, &value, &type, n->flag, &sql, &err);

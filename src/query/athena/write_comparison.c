@@ -30,9 +30,10 @@ static void check_comparable(writer *w, term *a, term *b, text_place at) {
 }
 
 /* The value, or an error where DuckDB would compare it otherwise than Trino. */
-static const char *guarded(writer *w, term t) {
+static const char *guarded(writer *w, term t, text_place at) {
     if (!needs_care(&t))
         return t.sql;
+    translation_suspect(w->out, at, "this comparison");
     const char *test =
         may_be_nan(&t)
             ? sql_format(w->r, "isnan(%s)", t.sql)
@@ -105,7 +106,7 @@ const char *write_comparison(writer *w, const char *op, term a, term b, text_pla
                               : sql_format(r, " OR %s IS NULL", lesser->sql));
     if (!needs_care(greater))
         return sql_format(r, "(%s %s %s)", a.sql, op, b.sql);
-    return sql_format(r, "(%s %s %s)", guarded(w, a), op, guarded(w, b));
+    return sql_format(r, "(%s %s %s)", guarded(w, a, at), op, guarded(w, b, at));
 }
 
 static const char *write_between(writer *w, const scope *s, const node *n, term value) {
@@ -139,8 +140,8 @@ static const char *write_quantified(writer *w, const scope *s, const node *n, te
     term each;
     rows query = write_subquery(w, s, n->parts[1], &each);
     check_comparable(w, &value, &each, n->at);
-    return sql_format(w->r, "(%s %s (SELECT %s FROM %s))", guarded(w, value), n->text,
-                      guarded(w, each), query.sql);
+    return sql_format(w->r, "(%s %s (SELECT %s FROM %s))", guarded(w, value, n->at), n->text,
+                      guarded(w, each, n->at), query.sql);
 }
 
 static const char *write_like(writer *w, const scope *s, const node *n, term value) {

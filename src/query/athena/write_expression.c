@@ -91,6 +91,7 @@ static term write_row(writer *w, const scope *s, const node *n) {
 static term write_scalar_subquery(writer *w, const scope *s, const node *n) {
     term value;
     rows query = write_subquery(w, s, n->parts[0], &value);
+    translation_suspect(w->out, n->at, "More than one row");
     return (term){sql_format(w->r, "(SELECT %s FROM %s)", value.sql, query.sql),
                   .type = value.type};
 }

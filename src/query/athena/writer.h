@@ -54,6 +54,7 @@ typedef struct {
     rewriter *r;
     prober types;
     const char *database;
+    translation *out;
     size_t relation_count;
     bool is_in_where;
     /* What DuckDB said, if it refused. A second pass looks for the part that causes it. */

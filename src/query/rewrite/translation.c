@@ -115,7 +115,7 @@ void translation_hide(error *err) {
     }
     static const char *const heads[] = {"Binder Error: ", "Invalid Input Error: "};
     for (size_t i = 0; i < COUNT(heads); i++)
-        if (span_starts_with(span_of(err->text), span_of(heads[i])))
+        while (span_starts_with(span_of(err->text), span_of(heads[i])))
             memmove(err->text, err->text + strlen(heads[i]),
                     strlen(err->text) - strlen(heads[i]) + 1);
     for (char *at = err->text; (at = strstr(at, NUMBER_SIGN));) {
@@ -135,17 +135,38 @@ bool translation_locate(const translation *t, const error *err, text_place *at) 
     return is_found;
 }
 
+void translation_suspect(translation *t, text_place at, const char *words) {
+    *PUSH(t->suspects, t->suspect_count) = (suspect){at, text_copy(words)};
+}
+
+/* Sets `at`, if the message fits one place alone. */
+static bool find_culprit(const translation *t, const error *err, text_place *at) {
+    const suspect *found = NULL;
+    for (const suspect *s = t->suspects; s && s < t->suspects + t->suspect_count; s++) {
+        if (!strstr(err->text, s->words))
+            continue;
+        if (found && found->at != s->at)
+            return false;
+        found = s;
+    }
+    *at = found ? found->at : *at;
+    return found;
+}
+
 void translation_explain(const translation *t, span original, error *err) {
     text_place at = 0;
     bool has_place = translation_locate(t, err, &at);
     translation_hide(err);
-    if (has_place)
+    if (find_culprit(t, err, &at) || has_place)
         error_add_place(err, original, at);
 }
 
 void translation_free(translation *t) {
     buf_free(&t->sql);
     free(t->places);
+    for (size_t i = 0; i < t->suspect_count; i++)
+        free(t->suspects[i].words);
+    free(t->suspects);
     for (size_t i = 0; i < t->name_count; i++)
         free(t->names[i]);
     free((void *)t->names);

@@ -10,11 +10,19 @@ typedef struct rewriter rewriter;
 /* The offset of a byte in the user's text. */
 typedef uint32_t text_place;
 
+/* A part of the query that can fail as it runs, with words that the message would hold. */
+typedef struct {
+    text_place at;
+    char *words;
+} suspect;
+
 /* A zeroed one is safe to free. */
 typedef struct {
     buf sql;
     text_place *places; /* which of the user's text each part of `sql` came from */
     size_t place_count;
+    suspect *suspects; /* most such messages come without a place */
+    size_t suspect_count;
     char **names; /* of the result's columns; unlike those in `sql`, they may repeat */
     size_t name_count;
 } translation;
@@ -29,6 +37,8 @@ const char *sql_numbered_name(rewriter *r, const char *name, size_t number);
 
 /* Sets `sql` and `places` from SQL that has marks. */
 void translation_set(translation *t, const char *marked);
+
+void translation_suspect(translation *t, text_place at, const char *words);
 
 /* Sets `at`, if DuckDB's message says where in the translation it arose. */
 bool translation_locate(const translation *t, const error *err, text_place *at);
