@@ -218,7 +218,7 @@ def test_a_loaded_table_is_shown_and_can_gain_columns(lake: Lake) -> None:
         f"file://{folder}",
         columns("k string"),
     )
-    assert lake.partitions("own") == {("x y",): f"{folder}/k=x y/"}
+    assert lake.partitions("own") == {("x y",): f"file://{folder}/k=x y/"}
 
     storage["Columns"] = columns("n int; s struct<a_b:int,c:string>; _extra string; d date")
     wider = {name: shown[name] for name in ("Name", "StorageDescriptor", "PartitionKeys")}

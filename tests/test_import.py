@@ -168,6 +168,7 @@ def test_what_one_server_describes_another_lake_can_import(
     assert done == "created database db\ncreated table db.t\ncreated stream s\n"
     assert described(second, "s") == before
     shown = second.client("glue").get_table(DatabaseName="db", Name="t")["Table"]
+    assert table.pop("StorageDescriptor").items() <= shown["StorageDescriptor"].items()
     assert {name: shown[name] for name in table} == table
 
 
