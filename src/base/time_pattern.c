@@ -79,11 +79,21 @@ static int64_t field_of(int64_t micros, element e) {
     }
 }
 
+static void add_padded(buf *out, int value, int width) {
+    if (value < 0 || value >= 10000 || (width != 4 && (width != 2 || value >= 100))) {
+        buf_printf(out, "%0*d", width, value);
+        return;
+    }
+    /* A date projection writes up to a million times for one query. */
+    for (int unit = width == 4 ? 1000 : 10; unit; unit /= 10)
+        buf_add_byte(out, (uint8_t)('0' + value / unit % 10));
+}
+
 void time_pattern_write(span pattern, int64_t micros, buf *out) {
     pattern_reader r = {.rest = pattern};
     for (element e; next_element(&r, &e);) {
         if (e.letters)
-            buf_printf(out, "%0*d", e.letters, (int)field_of(micros, e));
+            add_padded(out, (int)field_of(micros, e), e.letters);
         else
             buf_add_byte(out, e.byte);
     }

@@ -1,13 +1,12 @@
-/* prune.h: rules out partitions before DuckDB hears of their files.
- *
- * DuckDB itself passes over the files that a filter rules out, wherever the filter stands (see
- * scans.h). But it looks at every file's name to do so, and will not move a filter that could fail,
- * such as `month::int = 3`, into a view. So where a statement reads a table once, the conditions in
- * the WHERE beside it that need only partition keys are first tried on the partitions' values. */
+/* prune.h: decides which partitions a statement reads, before any folder is listed. */
 #pragma once
 
-#include "query/scans.h"
+#include "query/plan.h"
 
-/* Sets `may_match` if it can. Names in `sql` must mean what they do in a new session, and `sql`
- * must then run in the same transaction, so that now() is the same. */
-void prune_partitions(database *db, const char *sql, scan *s);
+/* Defines the view of each scan for the statement: over the partitions that it may match, or a
+ * stand-in if it reads none. ERR_INPUT if it lacks a condition that a table needs. The statement must
+ * then run in the same transaction, so that now() is the same. */
+MUST_USE bool prune_and_define(database *db, scan_set *scans, const char *sql, error *err);
+
+/* Only checks that each table which requires a partition filter has one, and sets `is_read`. */
+MUST_USE bool prune_check(database *db, scan_set *scans, const char *sql, error *err);

@@ -154,3 +154,16 @@ statement *statement_start(database *db, const char *sql, result_use use, const 
     batch_init(&r->current, schema);
     return &r->base;
 }
+
+bool statement_read_texts(database *db, const char *sql, name_table *out, error *err) {
+    statement *s = statement_start(db, sql, RESULT_FOR_TEXT, NULL, err);
+    if (!s)
+        return false;
+    const batch *b = NULL;
+    bool ok;
+    while ((ok = s->rows.next(&s->rows, &b, err)) && b)
+        for (size_t i = 0; i < b->root.children[0].count; i++)
+            names_add(out, ((const span *)b->root.children[0].values)[i]);
+    s->rows.close(&s->rows);
+    return ok;
+}

@@ -20,3 +20,6 @@ typedef struct {
  * can fail too. With a `schema`, which the result must fit, the batches have that very schema. */
 MUST_USE statement *statement_start(database *db, const char *sql, result_use use,
                                     const field *schema, error *err);
+
+/* Runs a query of one VARCHAR column, and adds each value that is not NULL. */
+MUST_USE bool statement_read_texts(database *db, const char *sql, name_table *out, error *err);

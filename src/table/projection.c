@@ -1,5 +1,6 @@
 #include "table/projection.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -13,14 +14,59 @@
 
 typedef struct projected_key {
     const field *column;
-    enum { ANY_VALUE, AMONG_VALUES, INTEGERS, TIMES } kind;
-    const char *values;
+    projected_kind kind;
+    span *values;
+    size_t value_count;
     span format;
     int64_t first, last; /* integers, or microseconds */
     int64_t interval, digits;
+    const struct time_unit *unit; /* of the interval */
+    bool is_ordered;              /* its values sort as text */
 } projected_key;
 
-enum { MAX_DIGITS = 64 };
+enum { MAX_DIGITS = 64, MAX_TIME_INTERVAL = 1000000000 };
+
+static const struct time_unit {
+    const char *name, *letters; /* a format with one of the letters tells such units apart */
+    int64_t months, micros;
+} units[] = {
+    {"YEAR", "yu", 12, 0},
+    {"MONTH", "M", 1, 0},
+    {"WEEK", "", 0, 7 * MICROS_PER_DAY},
+    {"DAY", "dD", 0, MICROS_PER_DAY},
+    {"HOUR", "H", 0, MICROS_PER_HOUR},
+    {"MINUTE", "m", 0, 60 * MICROS_PER_SECOND},
+    {"SECOND", "s", 0, MICROS_PER_SECOND},
+    {"MILLI", "S", 0, 1000},
+};
+
+static const struct time_unit *unit_named(const char *name) {
+    for (size_t i = 0; i < COUNT(units); i++)
+        if (strncasecmp(name, units[i].name, strlen(units[i].name)) == 0)
+            return &units[i];
+    return NULL;
+}
+
+/* A day that the new month lacks becomes its last. */
+static int64_t time_add(int64_t time, int64_t count, const struct time_unit *unit) {
+    if (!unit->months)
+        return time + count * unit->micros;
+    int64_t day = floor_divide(time, MICROS_PER_DAY);
+    civil_date date = date_from_days(day);
+    int64_t month = date.year * INT64_C(12) + date.month - 1 + count * unit->months;
+    date.year = (int)floor_divide(month, 12);
+    date.month = (int)(month - date.year * INT64_C(12)) + 1;
+    date.day = MIN(date.day, days_in_month(date.year, date.month));
+    return time + (days_from_date(date) - day) * MICROS_PER_DAY;
+}
+
+static int64_t time_truncate(int64_t time, const struct time_unit *unit) {
+    if (!unit->months)
+        return floor_divide(time, unit->micros) * unit->micros;
+    civil_date date = date_from_days(floor_divide(time, MICROS_PER_DAY));
+    return days_from_date((civil_date){date.year, unit->months > 1 ? 1 : date.month, 1}) *
+           MICROS_PER_DAY;
+}
 
 static const char *parameter(const projection *p, const char *name) {
     const char *each;
@@ -51,25 +97,21 @@ static span trimmed(span text) {
     return text;
 }
 
-/* NOW, or NOW and an offset such as `-3YEARS`. Months and years are taken at their longest, so a
- * value near such a bound counts as inside. */
+/* NOW, or NOW and an offset such as `-3YEARS`. */
 static bool read_relative_time(span text, int64_t *out) {
-    static const struct {
-        const char *name;
-        int64_t seconds;
-    } units[] = {{"YEAR", 31622400}, {"MONTH", 2678400}, {"WEEK", 604800}, {"DAY", 86400},
-                 {"HOUR", 3600},     {"MINUTE", 60},     {"SECOND", 1},    {"MILLI", 0}};
-    char *copy = text_from_span(text), sign[2], digits[6], unit[16];
-    int fields = sscanf(copy + strlen("NOW"), " %1[+-] %5[0-9] %15s", sign, digits, unit);
+    char *copy = text_from_span(text), sign[2], digits[10], name[16];
+    int fields = sscanf(copy + strlen("NOW"), " %1[+-] %9[0-9] %15s", sign, digits, name);
     free(copy);
     *out = clock_now();
-    for (size_t i = 0; fields == 3 && i < COUNT(units); i++)
-        if (strncasecmp(unit, units[i].name, strlen(units[i].name)) == 0) {
-            int64_t offset = strtol(digits, NULL, 10) * units[i].seconds * MICROS_PER_SECOND;
-            *out += *sign == '-' ? -offset : offset;
-            return true;
-        }
-    return fields == EOF;
+    const struct time_unit *unit = fields == 3 ? unit_named(name) : NULL;
+    if (!unit)
+        return fields == EOF;
+    int64_t count = strtol(digits, NULL, 10);
+    /* Years have four digits. */
+    if (unit->months ? count * unit->months > 24000 : count > 730000 * MICROS_PER_DAY / unit->micros)
+        return false;
+    *out = time_add(*out, *sign == '-' ? -count : count, unit);
+    return true;
 }
 
 static bool read_bound(const projected_key *k, span text, int64_t *out) {
@@ -92,28 +134,74 @@ static bool read_range(const projection *p, projected_key *k, error *err) {
                   err);
 }
 
-static bool read_integers(const projection *p, projected_key *k, error *err) {
-    const char *interval = property(p, k, "interval"), *digits = property(p, k, "digits");
-    k->kind = INTEGERS;
+static bool read_interval(const projection *p, projected_key *k, error *err) {
+    const char *interval = property(p, k, "interval");
     k->interval = 1;
-    if (interval &&
-        (!key_text_to_integer(trimmed(span_of(interval)), &k->interval) || k->interval < 1))
-        return refuse(k, "interval", "a positive integer", err);
+    return !interval ||
+           (key_text_to_integer(trimmed(span_of(interval)), &k->interval) && k->interval >= 1 &&
+            (k->kind == INTEGERS || k->interval <= MAX_TIME_INTERVAL)) ||
+           refuse(k, "interval", "a positive integer", err);
+}
+
+static bool read_integers(const projection *p, projected_key *k, error *err) {
+    const char *digits = property(p, k, "digits");
+    k->kind = INTEGERS;
     if (digits && (!key_text_to_integer(trimmed(span_of(digits)), &k->digits) || k->digits < 0 ||
                    k->digits > MAX_DIGITS))
         return refuse(k, "digits", "an integer from 0 to 64", err);
-    return read_range(p, k, err);
+    if (!read_interval(p, k, err) || !read_range(p, k, err))
+        return false;
+    k->is_ordered = k->first >= 0 && snprintf(NULL, 0, "%" PRId64, k->last) <= MAX(k->digits, 1);
+    return true;
+}
+
+/* Sets `is_ordered`, and gives the smallest unit that the format shows. */
+static const struct time_unit *study_format(projected_key *k) {
+    buf letters = {0};
+    bool is_quoted = false;
+    for (size_t i = 0; i < k->format.len; i++) {
+        is_quoted ^= k->format.ptr[i] == '\'';
+        if (!is_quoted && isalpha(k->format.ptr[i]))
+            buf_add_byte(&letters, k->format.ptr[i]);
+    }
+    k->is_ordered = letters.len >= 4 && letters.len % 2 == 0 &&
+                    span_starts_with(SPAN("yyyyMMddHHmmss"), buf_span(&letters));
+    const struct time_unit *finest = units;
+    for (size_t i = 0; i < COUNT(units); i++)
+        if (strpbrk(buf_text(&letters), units[i].letters))
+            finest = &units[i];
+    buf_free(&letters);
+    return finest;
 }
 
 static bool read_times(const projection *p, projected_key *k, error *err) {
-    const char *pattern = property(p, k, "format");
+    const char *pattern = property(p, k, "format"), *unit = property(p, k, "interval.unit");
     if (!pattern)
         return refuse(k, "format", "a pattern, as in yyyy/MM/dd", err);
     k->kind = TIMES;
     k->format = span_of(pattern);
     if (!time_pattern_check(k->format, false, err))
         return wrap(err, "projection.%s.format", k->column->name);
-    return read_range(p, k, err);
+    const struct time_unit *finest = study_format(k);
+    k->unit = unit ? unit_named(unit + strspn(unit, " ")) : finest;
+    if (!k->unit)
+        return refuse(k, "interval.unit",
+                      "YEARS, MONTHS, WEEKS, DAYS, HOURS, MINUTES, SECONDS or MILLISECONDS", err);
+    if (!read_interval(p, k, err) || !read_range(p, k, err))
+        return false;
+    k->first = time_truncate(k->first, finest);
+    k->last = time_add(time_truncate(k->last, finest), 1, finest) - 1;
+    return true;
+}
+
+static bool read_values(const projection *p, projected_key *k, error *err) {
+    k->kind = AMONG_VALUES;
+    for (const char *at = property(p, k, "values"); at;) {
+        size_t len = strcspn(at, ",");
+        *PUSH(k->values, k->value_count) = (span){(const uint8_t *)at, len};
+        at = at[len] ? at + len + 1 : NULL;
+    }
+    return k->values || refuse(k, "values", "a list, as in a,b,c", err);
 }
 
 static bool read_key(const projection *p, projected_key *k, error *err) {
@@ -123,11 +211,8 @@ static bool read_key(const projection *p, projected_key *k, error *err) {
         return read_integers(p, k, err);
     if (span_equal_fold(type, SPAN("date")))
         return read_times(p, k, err);
-    if (span_equal_fold(type, SPAN("enum"))) {
-        k->kind = AMONG_VALUES;
-        k->values = property(p, k, "values");
-        return k->values || refuse(k, "values", "a list, as in a,b,c", err);
-    }
+    if (span_equal_fold(type, SPAN("enum")))
+        return read_values(p, k, err);
     return span_equal_fold(type, SPAN("injected")) ||
            refuse(k, "type", "enum, integer, date or injected", err);
 }
@@ -165,6 +250,7 @@ static bool read_template(projection *p, const field *keys, error *err) {
 bool projection_read(const table_def *t, projection *out, error *err) {
     const field *keys = &t->partition_keys;
     *out = (projection){.keys = NEW_ARRAY(projected_key, keys->child_count),
+                        .key_count = keys->child_count,
                         .input = t->glue ? json_loads(t->glue, 0, NULL) : NULL};
     const char *enabled = parameter(out, "projection.enabled");
     out->is_enabled = keys->child_count && enabled && strcasecmp(enabled, "true") == 0;
@@ -178,6 +264,8 @@ bool projection_read(const table_def *t, projection *out, error *err) {
 
 void projection_free(projection *p) {
     json_decref(p->input);
+    for (size_t i = 0; p->keys && i < p->key_count; i++)
+        free(p->keys[i].values);
     free(p->keys);
     free(p->template);
     *p = (projection){0};
@@ -211,21 +299,13 @@ bool projection_add_folder(const projection *p, size_t key, span spelled, buf *o
     return fits;
 }
 
-static bool is_among(const char *values, span value) {
-    for (;;) {
-        span each = {(const uint8_t *)values, strcspn(values, ",")};
-        if (span_equal(each, value))
-            return true;
-        if (!values[each.len])
-            return false;
-        values += each.len + 1;
-    }
-}
-
 bool projection_covers(const projection *p, size_t key, span spelled) {
     const projected_key *k = &p->keys[key];
+    for (size_t i = 0; i < k->value_count; i++)
+        if (span_equal(k->values[i], spelled))
+            return true;
     if (k->kind == ANY_VALUE || k->kind == AMONG_VALUES)
-        return k->kind == ANY_VALUE || is_among(k->values, spelled);
+        return k->kind == ANY_VALUE;
     int64_t value;
     if (k->kind == TIMES)
         return time_pattern_read(k->format, spelled, &value) && value >= k->first &&
@@ -236,4 +316,73 @@ bool projection_covers(const projection *p, size_t key, span spelled) {
     char projected[MAX_DIGITS + 1];
     snprintf(projected, sizeof projected, "%0*" PRId64, (int)k->digits, value);
     return span_equal(spelled, span_of(projected));
+}
+
+projected_kind projection_kind(const projection *p, size_t key) {
+    return p->keys[key].kind;
+}
+
+uint128 projection_count(const projection *p, size_t key) {
+    const projected_key *k = &p->keys[key];
+    if (k->kind == AMONG_VALUES || k->last < k->first)
+        return k->value_count;
+    int128 steps = (int128)k->last - k->first;
+    if (k->kind == TIMES && k->unit->months) {
+        civil_date from = date_from_days(floor_divide(k->first, MICROS_PER_DAY));
+        civil_date to = date_from_days(floor_divide(k->last, MICROS_PER_DAY));
+        steps = ((to.year - from.year) * 12 + to.month - from.month) / k->unit->months;
+        steps -= time_add(k->first, (int64_t)steps, k->unit) > k->last;
+    } else if (k->kind == TIMES) {
+        steps /= k->unit->micros;
+    }
+    return (uint128)(steps / k->interval) + 1;
+}
+
+void projection_spell(const projection *p, size_t key, uint64_t index, buf *out) {
+    const projected_key *k = &p->keys[key];
+    int128 steps = (int128)index * k->interval;
+    if (k->kind == AMONG_VALUES)
+        buf_add_span(out, k->values[index]);
+    else if (k->kind == INTEGERS)
+        buf_printf(out, "%0*" PRId64, (int)k->digits, (int64_t)(k->first + steps));
+    else
+        time_pattern_write(k->format, time_add(k->first, (int64_t)steps, k->unit), out);
+}
+
+bool projection_settle(const projection *p, size_t key, buf *text) {
+    return key_text_settle(p->keys[key].column, p->keys[key].format, text);
+}
+
+bool projection_is_ordered(const projection *p, size_t key, bool as_number) {
+    const projected_key *k = &p->keys[key];
+    return k->is_ordered || (k->kind == INTEGERS && (as_number || k->column->kind != TYPE_STRING));
+}
+
+static void add_hive_folders(const projection *p, const char *const *spelled, buf *out) {
+    for (size_t i = 0; i < p->key_count; i++) {
+        const char *name = p->keys[i].column->name;
+        if (p->keys[i].kind == TIMES && strchr(spelled[i], '/'))
+            buf_printf(out, "%s=%s/", name, spelled[i]);
+        else
+            hive_add_folder(out, name, span_of(spelled[i]));
+    }
+}
+
+bool projection_add_location(const projection *p, const table_def *t, const char *table_location,
+                             const char *const *spelled, buf *out, error *err) {
+    size_t start = out->len;
+    if (!p->template) {
+        buf_printf(out, "%s/", table_location);
+        add_hive_folders(p, spelled, out);
+    }
+    for (const char *at = p->template; at && *at;)
+        if (at[0] == '$' && at[1] == '{')
+            buf_add_text(out, spelled[projection_take_key(&t->partition_keys, &at)]);
+        else
+            buf_add_byte(out, (uint8_t)*at++);
+    const char *folder = buf_text(out) + start;
+    if (strstr(folder, "/../") || strstr(folder, "/./"))
+        return fail(err, ERR_INPUT, "a partition of %s cannot lie at %.300s", t->name.text, folder);
+    out->len--;
+    return true;
 }

@@ -4,11 +4,15 @@
 
 #include "catalog/tables.h"
 
+/* Injected, enum, integer and date. */
+typedef enum { ANY_VALUE, AMONG_VALUES, INTEGERS, TIMES } projected_kind;
+
 /* A zeroed one is safe to free. */
 typedef struct {
     bool is_enabled;
     char *template;             /* with its last slash, and every key; NULL for Hive's folders */
     struct projected_key *keys; /* one for each partition key */
+    size_t key_count;
     struct json_t *input;       /* which the keys borrow from */
 } projection;
 
@@ -28,3 +32,23 @@ const char *projection_value_end(const projection *p, size_t key, const char *te
 bool projection_add_folder(const projection *p, size_t key, span spelled, buf *out);
 
 bool projection_covers(const projection *p, size_t key, span spelled);
+
+/* The rest needs a projection that is enabled. */
+
+projected_kind projection_kind(const projection *p, size_t key);
+
+/* A key that is not injected has values with indexes below this count. Some may be the same. */
+uint128 projection_count(const projection *p, size_t key);
+void projection_spell(const projection *p, size_t key, uint64_t index, buf *out);
+
+/* Makes a spelled value the text of the key's value. False if it is not of the key's type. */
+bool projection_settle(const projection *p, size_t key, buf *text);
+
+/* Whether the key's values, or with `as_number` the numbers that they spell, never fall as their
+ * index rises. */
+bool projection_is_ordered(const projection *p, size_t key, bool as_number);
+
+/* Appends a partition's folder, without its last slash. One that would lead upwards is ERR_INPUT. */
+MUST_USE bool projection_add_location(const projection *p, const table_def *t,
+                                      const char *table_location, const char *const *spelled,
+                                      buf *out, error *err);
