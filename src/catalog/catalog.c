@@ -26,7 +26,7 @@ static const char layout[] =
     "  created BIGINT NOT NULL, glue TEXT, declares_extra BIGINT NOT NULL,"
     "  is_unreadable BIGINT NOT NULL, format TEXT NOT NULL, delimiter BIGINT NOT NULL,"
     "  omits_header BIGINT NOT NULL, raw TEXT, drops_empty BIGINT NOT NULL,"
-    "  flattens BIGINT NOT NULL,"
+    "  flattens BIGINT NOT NULL, requires_filter BIGINT NOT NULL,"
     "  UNIQUE (database_name, name));"
     "CREATE TABLE listed_options ("
     "  table_id BIGINT NOT NULL REFERENCES tables, name TEXT NOT NULL, ordinal BIGINT NOT NULL,"

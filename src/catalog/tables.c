@@ -197,7 +197,7 @@ bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error
                               "SELECT id, location, partition_time, timezone, compression, evolves,"
                               " schema_version, version, is_declared, prefix, created, glue,"
                               " declares_extra, is_unreadable, format, delimiter, omits_header,"
-                              " raw, drops_empty, flattens FROM tables"
+                              " raw, drops_empty, flattens, requires_filter FROM tables"
                               " WHERE database_name = $1 AND name = $2",
                               WITH(TEXT(name->database), TEXT(name->table)));
     bool ok = sql_next(&rows) || fail(err, ERR_NOT_FOUND, "there is no table %s", name->text);
@@ -221,6 +221,7 @@ bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error
         t.raw = text_copy(sql_text(&rows, 17));
         t.drops_empty = sql_number(&rows, 18);
         t.flattens = sql_number(&rows, 19);
+        t.requires_filter = sql_number(&rows, 20);
         ok = (t.format && codec_from_name(sql_text(&rows, 4), &t.compression)) ||
              fail(err, ERR_CORRUPT, "table %s has an unknown format or compression", name->text);
     }
@@ -242,8 +243,8 @@ bool catalog_set_schema(catalog *c, const table_def *t, error *err) {
            put_schema(c, t, "files", &t->file_schema, err) &&
            put_schema(c, t, "partitions", &t->partition_keys, err) &&
            put_schema(c, t, "declared", &t->declared, err) &&
-           sql_run(c, "UPDATE tables SET schema_version = $1 WHERE id = $2",
-                   WITH(NUMBER(t->schema_version), NUMBER(t->id)), err);
+           sql_run(c, "UPDATE tables SET schema_version = $1, requires_filter = $2 WHERE id = $3",
+                   WITH(NUMBER(t->schema_version), NUMBER(t->requires_filter), NUMBER(t->id)), err);
 }
 
 bool catalog_add_table(catalog *c, table_def *t, error *err) {
@@ -257,7 +258,7 @@ bool catalog_add_table(catalog *c, table_def *t, error *err) {
                        err) &&
         sql_run(c,
                 "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, $9, $10,"
-                " $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)",
+                " $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, 0)",
                 WITH(NUMBER(t->id), TEXT(t->name.database), TEXT(t->name.table), TEXT(t->location),
                      TEXT(t->partition_time), TEXT(t->timezone), TEXT(compression),
                      NUMBER(t->evolves), NUMBER(t->is_declared), TEXT(t->prefix),

@@ -47,6 +47,7 @@ typedef struct {
     field declared;       /* the part of `schema` that its user wrote, which never widens */
     bool evolves;
     bool is_declared;       /* by weir.yaml, so no API may change it */
+    bool requires_filter;   /* a query must restrict a partition key */
     int64_t schema_version; /* from 1 */
 
     listed_option partition_by; /* these four as the user gave them */
@@ -132,7 +133,7 @@ MUST_USE bool catalog_tables_around(catalog *c, const char *address, table_name 
 /* Adds the table, and its database if that is new. Sets the id and both versions. */
 MUST_USE bool catalog_add_table(catalog *c, table_def *t, error *err);
 
-/* Stores the table's schemas, as those of its `schema_version`. */
+/* Stores the table's schemas and `requires_filter`, as those of its `schema_version`. */
 MUST_USE bool catalog_set_schema(catalog *c, const table_def *t, error *err);
 
 /* Stores `glue` and what follows from it, the location too, as a new schema version. */

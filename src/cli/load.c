@@ -131,6 +131,7 @@ const command command_load = {
                {schema_options, offsetof(load_settings, conversion)},
                {shaping_options, offsetof(load_settings, conversion)},
                {writing_options, offsetof(load_settings, conversion)},
+               {querying_options, offsetof(load_settings, conversion)},
                {resource_options, offsetof(load_settings, conversion)}},
     .settings_size = sizeof(load_settings),
     .run = run,

@@ -119,6 +119,9 @@ static void report_outcome(sql_runner *sql, const sql_result *s) {
     if (s->kind == SQL_WRITE)
         report("Wrote %s row%s", count_text(s->written_rows).text, plural(s->written_rows));
     report_lines(buf_span(&s->notes));
+    if (s->scanned.has_tables || s->scanned.bytes)
+        report("Scanned %s file%s, %s", count_text(s->scanned.files).text, plural(s->scanned.files),
+               size_text(s->scanned.bytes).text);
 }
 
 static bool run_script(sql_runner *sql, script *statements, output *o, error *err) {

@@ -146,6 +146,7 @@ static bool read_table(loader *l, const yaml_node *entry) {
                       {schema_options, &t->settings},
                       {shaping_options, &t->settings},
                       {writing_options, &t->settings},
+                      {querying_options, &t->settings},
                       {resource_options, &t->settings}},
                      .unsupported = unsupported};
     if (!table_name_parse(entry->key, &t->name, err))

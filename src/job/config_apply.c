@@ -56,6 +56,8 @@ static bool plan_table(lake *l, const config_table *declared, table_plan *plan, 
     if (ok) {
         plan->table = t.table;
         plan->table.evolves = t.options.evolve;
+        plan->has_new_schema |= t.table.requires_filter != t.requires_filter;
+        plan->table.requires_filter = t.requires_filter;
         plan->new_location = t.table.id ? NULL : lake_location(l, &t.table);
         t.table = (table_def){0};
     }

@@ -51,6 +51,7 @@ bool config_complete_load(const config *c, const table_name *name, const char **
     flags->drop_empty |= declared->drop_empty;
     flags->flatten |= declared->flatten;
     flags->format.no_header |= declared->format.no_header;
+    flags->require_partition_filter |= declared->require_partition_filter;
     flags->overwrite |= declared->overwrite;
     flags->file_size = flags->file_size ? flags->file_size : declared->file_size;
     flags->max_rejects = flags->max_rejects.is_set ? flags->max_rejects : declared->max_rejects;

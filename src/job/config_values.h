@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     const char *what; /* as in "a table" */
-    key_group groups[7];
+    key_group groups[8];
     const char *const *sections;    /* keys that the caller reads; ends with NULL, or is NULL */
     const char *const *unsupported; /* the same, for features that weir does not have */
     bool is_secret;                 /* errors quote nothing that is written in it */

@@ -83,6 +83,13 @@ const option writing_options[] = {
     {0},
 };
 
+const option querying_options[] = {
+    {"require-partition-filter", NULL,
+     "From now on, refuse a query that restricts no partition key", option_flag,
+     AT(require_partition_filter)},
+    {0},
+};
+
 const option resource_options[] = {
     {"threads", "N", "Default: every core", option_threads, AT(threads)},
     {"memory", "SIZE", "As in 512MB or 2GiB. Default: 256 MB, and 128 MB a thread", option_memory,

@@ -32,6 +32,7 @@ typedef struct {
     uint64_t file_size;
     optional_count max_rejects;
     bool overwrite;
+    bool require_partition_filter;
     uint64_t threads, memory;
 } conversion_settings;
 
@@ -39,6 +40,7 @@ typedef struct {
 extern const option schema_options[];   /* schema, evolve */
 extern const option shaping_options[];  /* unnest, pivot, select, ... */
 extern const option writing_options[];  /* partitions, zone, compression, file size, rejects, ... */
+extern const option querying_options[]; /* require-partition-filter */
 extern const option resource_options[]; /* threads, memory */
 
 /* The setters of three of them, for a command that has other words for them. */

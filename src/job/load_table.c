@@ -199,6 +199,11 @@ bool load_target_open(load_target *t, lake *l, const table_name *name, const cha
         return false;
     make_hive_safe(&t->schema);
 
+    t->requires_filter = given->settings.require_partition_filter;
+    if (t->requires_filter && !table->partition_by.count && !table->partition_time &&
+        !table->prefix)
+        return fail(err, ERR_USAGE, "--require-partition-filter needs a table with partitions");
+
     t->options = given->options;
     t->options.schema = exists || schema ? &t->schema : NULL;
     t->options.evolve = given->options.evolve || (table->evolves && !schema);
@@ -207,6 +212,8 @@ bool load_target_open(load_target *t, lake *l, const table_name *name, const cha
 
 bool load_target_adopt(load_target *t, const convert_result *result) {
     bool differs = table_adopt(&t->table, result);
+    differs |= t->requires_filter && !t->table.requires_filter;
+    t->table.requires_filter |= t->requires_filter;
     return schema_adopt(&t->table.declared, &t->declared) || differs;
 }
 

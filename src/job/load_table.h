@@ -10,6 +10,7 @@ typedef struct {
     convert_options options; /* for this load: the table's, and the user's where it has no say */
     field schema, declared;  /* the table's, with what --schema adds */
     zone *timezone;
+    bool requires_filter;
 } load_target;
 
 /* What contradicts the table is ERR_USAGE, and is named. */

@@ -115,10 +115,10 @@ static void read_test(search *s, const route *input, const json_t *e, bool is_ne
         if (!(ok = read_operand(s, input, each, sign && !(is_in && i), &operands[i])))
             break;
         buf_printf(&sql, "%s %s%s",
-                   i == 0   ? ""
-                   : i > 1  ? ","
+                   i == 0  ? ""
+                   : i > 1 ? ","
                    : is_in ? " IN"
-                            : sign,
+                           : sign,
                    i == 1 ? "(" : "", operands[i].sql);
         read.keys |= operands[i].keys;
         has_calls |= operands[i].has_calls;
@@ -217,7 +217,7 @@ static void blank_huge_integers(char *json) {
         } else if (*at == ':' && ascii_is_digit((uint8_t)at[1])) {
             char *start = at + 1;
             errno = 0;
-            if (strtoll(start, &at, 10) == LLONG_MAX && errno && strchr(",}", *at)) {
+            if (strtoll(start, &at, 10) == INT64_MAX && errno && strchr(",}", *at)) {
                 memset(start, ' ', (size_t)(at - start));
                 memcpy(start, (char[]){'n', 'u', 'l', 'l'}, 4);
             }

@@ -1,6 +1,7 @@
 /* plan.h: finds what a statement asks of its tables' partition keys, in the plan that DuckDB binds
  * over their stand-ins (see views.h). By then names, views and macros are resolved. The plan is not
- * optimised: the optimiser keeps any filter that could fail, such as `month::int = 3`, above a view.
+ * optimised: the optimiser keeps any filter that could fail, such as `month::int = 3`, above a
+ * view.
  */
 #pragma once
 

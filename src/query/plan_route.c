@@ -83,7 +83,8 @@ static bool add_joined_equal(key_expression *out, const route *at, size_t column
         const json_t *pair = plan_item(at->node, "conditions", i);
         const json_t *theirs = json_object_get(pair, at->side ? "left" : "right");
         /* Equal values of other types, such as 0.0 and -0.0, can still be told apart. */
-        if (plan_member_is(pair, "comparison", "COMPARE_EQUAL") && is_reference_to(theirs, column) &&
+        if (plan_member_is(pair, "comparison", "COMPARE_EQUAL") &&
+            is_reference_to(theirs, column) &&
             is_among(json_object_get(theirs, "return_type"), "id",
                      " VARCHAR TINYINT SMALLINT INTEGER BIGINT DATE "))
             return route_add_expression(
@@ -223,7 +224,8 @@ static bool add_cast(key_expression *out, const route *input, const json_t *cast
     const json_t *child = json_object_get(cast, "child");
     if (json_equal(type, json_object_get(child, "return_type")))
         return route_add_expression(out, input, child, rejects_null);
-    buf_add_text(&out->sql, json_is_true(json_object_get(cast, "try_cast")) ? "TRY_CAST(" : "CAST(");
+    buf_add_text(&out->sql,
+                 json_is_true(json_object_get(cast, "try_cast")) ? "TRY_CAST(" : "CAST(");
     return route_add_expression(out, input, child, rejects_null) && close_cast(&out->sql, type);
 }
 

@@ -1,5 +1,5 @@
-/* plan_route.h: the way from the top of a plan down to one use of a table, and the expressions along
- * it as SQL over that table's keys. Nodes are as json_serialize_plan writes them. */
+/* plan_route.h: the way from the top of a plan down to one use of a table, and the expressions
+ * along it as SQL over that table's keys. Nodes are as json_serialize_plan writes them. */
 #pragma once
 
 #include "base/members.h"
@@ -9,7 +9,7 @@
 typedef struct route route;
 struct route {
     const json_t *node;
-    size_t side;        /* which of its children the route goes on to */
+    size_t side;          /* which of its children the route goes on to */
     route *above, *below; /* the last is a stand-in's projection */
 };
 

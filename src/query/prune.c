@@ -17,7 +17,7 @@ static bool check_filtered(database *db, const table_def *t, const condition *c,
     condition_add_is_unfiltered(c, &sql);
     for (size_t i = 0; i < keys->child_count; i++)
         buf_printf(&names, "%s%s",
-                   i == 0                       ? ""
+                   i == 0                      ? ""
                    : i + 1 < keys->child_count ? ", "
                                                : " or ",
                    keys->children[i].name);
@@ -57,10 +57,11 @@ static bool plan_over_stand_ins(database *db, scan_set *scans, const char *sql, 
 
 static bool explain_hidden(error *err) {
     char *cause = text_copy(err->text);
-    fail(err, err->code,
-         "%s. weir cannot see the conditions of a statement with a PIVOT that lists no values, or "
-         "with a CSV or JSON file: put that part, or the table's rows, in a CREATE TEMP TABLE first",
-         cause);
+    fail(
+        err, err->code,
+        "%s. weir cannot see the conditions of a statement with a PIVOT that lists no values, or "
+        "with a CSV or JSON file: put that part, or the table's rows, in a CREATE TEMP TABLE first",
+        cause);
     free(cause);
     return false;
 }
@@ -90,7 +91,8 @@ static bool check_all_filtered(database *db, scan_set *scans, const plan *p, err
 
 bool prune_and_define(database *db, scan_set *scans, const char *sql, error *err) {
     plan p = {0};
-    bool ok = plan_over_stand_ins(db, scans, sql, &p, err) && check_all_filtered(db, scans, &p, err);
+    bool ok =
+        plan_over_stand_ins(db, scans, sql, &p, err) && check_all_filtered(db, scans, &p, err);
     for (size_t i = 0; ok && i < scans->count; i++) {
         scan *s = scans->items[i];
         if (p.state == PLAN_HIDDEN)
@@ -104,7 +106,8 @@ bool prune_and_define(database *db, scan_set *scans, const char *sql, error *err
 
 bool prune_check(database *db, scan_set *scans, const char *sql, error *err) {
     plan p = {0};
-    bool ok = plan_over_stand_ins(db, scans, sql, &p, err) && check_all_filtered(db, scans, &p, err);
+    bool ok =
+        plan_over_stand_ins(db, scans, sql, &p, err) && check_all_filtered(db, scans, &p, err);
     if (ok && p.state != PLAN_KNOWN) {
         duck_prepared *prepared = NULL;
         ok = duck.prepare(db->connection, sql, &prepared) == 0

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "query/statement.h"
-#include "store/buckets.h"
 #include "table/projection.h"
 
 /* Runs are cut into at least this many parts a round, or enough to fill a trial. */
@@ -12,10 +11,10 @@ enum { MIN_PARTS = 16, USUAL_TRIAL = 512, MAX_RUNS = 16384 };
 /* Indexes of a key's values, both included. */
 typedef struct {
     uint64_t first, last;
-} run;
+} index_run;
 
 typedef struct {
-    run *items;
+    index_run *items;
     size_t count;
     uint128 values;
 } run_list;
@@ -37,8 +36,8 @@ typedef struct {
 } narrowing;
 
 static candidates candidates_make(size_t room, size_t width) {
-    return (candidates){NEW_ARRAY(const char *, room * width + 1),
-                        NEW_ARRAY(const char *, room * width + 1), .width = width};
+    return (candidates){NEW_ARRAY(const char *, room *width + 1),
+                        NEW_ARRAY(const char *, room *width + 1), .width = width};
 }
 
 static void candidates_free(candidates *c) {
@@ -46,8 +45,8 @@ static void candidates_free(candidates *c) {
     free((void *)c->spelled);
 }
 
-static void copy_row(candidates *to, size_t column, const candidates *from, size_t row) {
-    size_t at = to->rows * to->width + column, bytes = from->width * sizeof *from->values;
+static void copy_row(candidates *to, size_t place, const candidates *from, size_t row) {
+    size_t at = to->rows * to->width + place, bytes = from->width * sizeof *from->values;
     memmove((void *)&to->values[at], (const void *)&from->values[row * from->width], bytes);
     memmove((void *)&to->spelled[at], (const void *)&from->spelled[row * from->width], bytes);
 }
@@ -113,13 +112,13 @@ static bool is_ordered(const narrowing *n, const condition *test) {
     const char *cast = test->cast;
     if (!cast)
         return projection_is_ordered(p, n->key, false);
-    if (!strchr(cast, '[') &&
-        (strstr(cast, "DECIMAL") || strcmp(cast, "DOUBLE") == 0 ||
-         (strstr(cast, "INT") && strcmp(cast, "INTERVAL") != 0)))
+    if (!strchr(cast, '[') && (strstr(cast, "DECIMAL") || strcmp(cast, "DOUBLE") == 0 ||
+                               (strstr(cast, "INT") && strcmp(cast, "INTERVAL") != 0)))
         return projection_is_ordered(p, n->key, true);
     type_kind kind = n->scan->snapshot.table.partition_keys.children[n->key].kind;
     return projection_kind(p, n->key) == TIMES && projection_is_ordered(p, n->key, false) &&
-           (strcmp(cast, "DATE") == 0 || (kind != TYPE_TIMESTAMP && strcmp(cast, "TIMESTAMP") == 0) ||
+           (strcmp(cast, "DATE") == 0 ||
+            (kind != TYPE_TIMESTAMP && strcmp(cast, "TIMESTAMP") == 0) ||
             (kind == TYPE_DATE && strcmp(cast, "TIMESTAMP WITH TIME ZONE") == 0));
 }
 
@@ -147,7 +146,7 @@ static bool write_run_test(const condition *test, const void *context, buf *sql)
     return true;
 }
 
-static void add_run(run_list *list, run r) {
+static void add_run(run_list *list, index_run r) {
     *PUSH(list->items, list->count) = r;
     list->values += (uint128)(r.last - r.first) + 1;
 }
@@ -158,7 +157,7 @@ static bool refine_runs(narrowing *n, run_list *runs, const char *sql, error *er
     uint128 size = runs->values / MAX(runs->count * MIN_PARTS, (size_t)USUAL_TRIAL) + 1;
     for (size_t i = 0; i < runs->count; i++)
         for (uint128 at = runs->items[i].first, last = runs->items[i].last; at <= last; at += size)
-            add_run(&parts, (run){(uint64_t)at, (uint64_t)MIN(at + size - 1, last)});
+            add_run(&parts, (index_run){(uint64_t)at, (uint64_t)MIN(at + size - 1, last)});
     const char **ends = NEW_ARRAY(const char *, 2 * parts.count);
     for (size_t i = 0; i < 2 * parts.count; i++) {
         spell(n, i % 2 ? parts.items[i / 2].last : parts.items[i / 2].first);
@@ -182,7 +181,7 @@ static bool list_range(narrowing *n, candidates *out, error *err) {
     run_list runs = {0};
     uint128 count = projection_count(&n->projection, n->key);
     if (count)
-        add_run(&runs, (run){0, (uint64_t)(count - 1)});
+        add_run(&runs, (index_run){0, (uint64_t)(count - 1)});
     buf sql = {0};
     bool ok = true;
     if (condition_write(n->condition, write_run_test, n, &sql))
@@ -260,19 +259,15 @@ static bool add_partitions(narrowing *n, const candidates *c, error *err) {
         if (!projection_add_location(&n->projection, &s->table, s->location,
                                      &c->spelled[i * c->width], &n->scratch, err))
             return false;
-        char *folder = n->projection.template ? store_resolve(buf_text(&n->scratch), err)
-                                              : text_copy(buf_text(&n->scratch));
-        if (!folder)
-            return false;
-        snapshot_add_partition(s, &c->values[i * c->width], folder);
-        free(folder);
+        snapshot_add_partition(s, &c->values[i * c->width], buf_text(&n->scratch));
     }
     return true;
 }
 
 bool prune_add_projected(database *db, scan *s, const condition *c, error *err) {
     narrowing n = {.db = db, .scan = s, .condition = c};
-    bool ok = s->snapshot.table.is_unreadable || projection_read(&s->snapshot.table, &n.projection, err);
+    bool ok =
+        s->snapshot.table.is_unreadable || projection_read(&s->snapshot.table, &n.projection, err);
     candidates product = candidates_make(1, 0);
     product.rows = ok && n.projection.is_enabled;
     /* WHERE 1 = 0 and LIMIT 0 need no values for an injected key. */

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "query/remote.h"
 #include "query/sql_text.h"
+#include "query/statement.h"
 
 scan *scans_add(scan_set *set, const seal_tools *tools, const table_name *name, error *err) {
     scan *s = NEW(scan);
@@ -15,6 +16,7 @@ void scans_clear(scan_set *set) {
     for (size_t i = 0; i < set->count; i++) {
         scan *s = set->items[i];
         free(s->may_match);
+        free(s->refusal);
         free(s->files.items);
         names_free(&s->paths);
         snapshot_close(&s->snapshot);
@@ -46,6 +48,35 @@ void scan_add_key_columns(const scan *s, const char *partition, buf *sql) {
         buf_add_text(sql, " AS ");
         sql_add_name(sql, keys->children[i].name);
     }
+}
+
+bool scan_try(database *db, scan *s, const trial *t, const char *where, bool **passes, error *err) {
+    const field *keys = &s->snapshot.table.partition_keys;
+    buf sql = {0};
+    buf_add_text(&sql, "SELECT range FROM (SELECT range");
+    for (size_t i = 0; i < (t->values ? t->width : keys->child_count); i++) {
+        size_t key = t->first_key + (t->is_of_runs ? 0 : i);
+        buf_printf(&sql, ", weir_key(%zu, range, %zu)::", s->number, i);
+        sql_add_type(&sql, &keys->children[key]);
+        if (t->is_of_runs && i)
+            buf_add_text(&sql, " AS last");
+        else
+            buf_printf(&sql, " AS k%zu", key);
+    }
+    buf_printf(&sql, " FROM system.main.range(%zu)) WHERE %s", t->count, where);
+    *passes = NEW_ARRAY(bool, t->count + 1);
+    s->trial = t->values ? t : NULL;
+    statement *running = statement_start(db, buf_text(&sql), RESULT_FOR_TEXT, NULL, err);
+    const batch *b = NULL;
+    bool ok = running;
+    while (ok && (ok = running->rows.next(&running->rows, &b, err)) && b)
+        for (size_t i = 0; i < b->rows; i++)
+            (*passes)[((const int64_t *)b->root.children[0].values)[i]] = true;
+    if (running)
+        running->rows.close(&running->rows);
+    s->trial = NULL;
+    buf_free(&sql);
+    return ok;
 }
 
 /* One call of a function, on some rows. Only the second argument differs from row to row. */
@@ -104,13 +135,15 @@ static bool give_partition(const call *c, error *err) {
 
 static bool give_key(const call *c, error *err) {
     const snapshot *s = &c->scan->snapshot;
+    const trial *t = c->scan->trial;
     const uint64_t *partitions = c->second;
     duck_string *out = duck.vector_get_data(c->out);
     for (size_t row = 0; row < c->rows; row++) {
-        if (partitions[row] >= s->partition_count ||
-            c->third >= s->table.partition_keys.child_count)
+        if (partitions[row] >= (t ? t->count : s->partition_count) ||
+            c->third >= (t ? t->width : s->table.partition_keys.child_count))
             return misused(err);
-        const char *value = s->partitions[partitions[row]].values[c->third];
+        const char *value = t ? t->values[partitions[row] * t->width + c->third]
+                              : s->partitions[partitions[row]].values[c->third];
         if (!value) {
             duck.vector_ensure_validity_writable(c->out);
             duck.validity_set_row_invalid(duck.vector_get_validity(c->out), row);
@@ -121,6 +154,13 @@ static bool give_key(const call *c, error *err) {
         }
     }
     return true;
+}
+
+static bool give_refusal(const call *c, error *err) {
+    if (c->scan->refusal)
+        return fail(err, ERR_INPUT, "%s", c->scan->refusal);
+    return fail(err, ERR_INPUT, "this statement cannot read the table %s",
+                c->scan->snapshot.table.name.text);
 }
 
 static bool has_null(duck_vector *v, size_t rows) {
@@ -171,6 +211,10 @@ static void weir_key(duck_call *from, duck_chunk *arguments, duck_vector *out) {
     answer(from, arguments, 3, out, give_key);
 }
 
+static void weir_stand_in(duck_call *from, duck_chunk *arguments, duck_vector *out) {
+    answer(from, arguments, 1, out, give_refusal);
+}
+
 bool scans_register(scan_set *set, database *db, error *err) {
     *set = (scan_set){.lock = PTHREAD_MUTEX_INITIALIZER, .db = db};
     duck_type *number = duck.create_logical_type(DUCK_BIGINT);
@@ -182,6 +226,7 @@ bool scans_register(scan_set *set, database *db, error *err) {
     } functions[] = {
         {"weir_files", weir_files, texts, {number}},
         {"weir_partition", weir_partition, number, {number, text}},
+        {"weir_stand_in", weir_stand_in, text, {number}},
         {"weir_key", weir_key, text, {number, number, number}},
     };
     bool ok = true;

@@ -4,6 +4,7 @@
  *   weir_files(TABLE)                  the patterns of its files
  *   weir_partition(TABLE, PATH)        the number of a file's partition
  *   weir_key(TABLE, PARTITION, KEY)    the text of a partition's value, or NULL
+ *   weir_stand_in(TABLE)               fails, with the scan's `refusal`
  *
  * DuckDB works out a filter that needs only a file's path before it opens the file. */
 #pragma once
@@ -12,10 +13,21 @@
 #include "query/database.h"
 #include "stream/preview.h"
 
+/* Rows of key values to try a condition on. */
+typedef struct {
+    const char *const *values; /* NULL for the snapshot's partitions, with all their keys */
+    size_t count, width;
+    size_t first_key; /* the columns are of this key and those after it */
+    bool is_of_runs;  /* instead there are two, both of that key, and the second is named `last` */
+} trial;
+
 typedef struct {
     snapshot snapshot;
     stage pending; /* the files made of what streams have not sealed yet */
     size_t number;
+    bool is_read;  /* by the statement; if not, its view is a stand-in */
+    char *refusal; /* why the stand-in cannot be read; or NULL */
+    const trial *trial;
     bool *may_match; /* for each partition; NULL if all may */
     /* While this is set, weir_files gives one file: enough to define a view, at no cost. */
     bool is_sampling;
@@ -50,3 +62,7 @@ MUST_USE bool scan_list_files(scan *s, size_t enough, error *err);
 
 /* Appends ", VALUE AS KEY" for each partition key, given the SQL for a partition's number. */
 void scan_add_key_columns(const scan *s, const char *partition, buf *sql);
+
+/* Sets `*passes` to whether each row meets `where`, in which key N is kN. The caller frees it. */
+MUST_USE bool scan_try(database *db, scan *s, const trial *t, const char *where, bool **passes,
+                       error *err);

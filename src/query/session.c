@@ -30,6 +30,7 @@ struct session {
     translation translated;
     statement *running;
     bool in_transaction;
+    bool is_checking, is_checked; /* it is only planned; and that went well */
 };
 
 static bool use_database(session *s, error *err) {
@@ -39,8 +40,6 @@ static bool use_database(session *s, error *err) {
     sql_add_name(&sql, name);
     bool ok = view_add_database(&s->db, name, err) && database_execute(&s->db, buf_text(&sql), err);
     buf_free(&sql);
-    /* Pruning takes a name without a database to be the default one's. */
-    s->has_state = s->options.dialect == DIALECT_DUCKDB && strcmp(name, DEFAULT_DATABASE) != 0;
     return ok;
 }
 
@@ -169,18 +168,17 @@ static bool execute(session *s, const char *sql) {
 }
 
 static void end_transaction(session *s) {
-    if (s->in_transaction)
+    if (s->in_transaction && !execute(s, "COMMIT"))
         execute(s, "ROLLBACK");
     s->in_transaction = false;
 }
 
 static void release_tables(session *s) {
     end_transaction(s);
-    error ignored;
     for (size_t i = 0; i < s->scans.count; i++) {
         const table_name *name = &s->scans.items[i]->snapshot.table.name;
-        if (*name->table && !view_drop(&s->db, name, &ignored))
-            s->has_state = true;
+        if (*name->table)
+            view_drop(&s->db, name);
     }
     scans_clear(&s->scans);
 }
@@ -211,26 +209,10 @@ static bool define_tables(session *s, const mentions *m, error *err) {
     }
     if (s->options.dialect == DIALECT_ATHENA && !translate(s, err))
         return false;
-    if (m && !s->has_state && s->scans.count) {
-        s->in_transaction = execute(s, "BEGIN");
-        bool is_pruned = false;
-        for (size_t i = 0; s->in_transaction && i < s->scans.count; i++) {
-            prune_partitions(&s->db, buf_text(&s->sql), s->scans.items[i]);
-            is_pruned |= s->scans.items[i]->may_match != NULL;
-        }
-        /* A condition that failed has spoilt the transaction. */
-        if (!is_pruned || !execute(s, "SELECT 1")) {
-            end_transaction(s);
-            for (size_t i = 0; i < s->scans.count; i++) {
-                free(s->scans.items[i]->may_match);
-                s->scans.items[i]->may_match = NULL;
-            }
-        }
-    }
-    for (size_t i = 0; i < s->scans.count; i++)
-        if (!view_define(&s->db, s->scans.items[i], err))
-            return false;
-    return true;
+    if (s->is_checking)
+        return s->is_checked = prune_check(&s->db, &s->scans, buf_text(&s->sql), err);
+    s->in_transaction = s->scans.count && execute(s, "BEGIN");
+    return !s->scans.count || prune_and_define(&s->db, &s->scans, buf_text(&s->sql), err);
 }
 
 static void add_table_hint(const session *s, const char *missing, buf *out) {
@@ -270,9 +252,9 @@ static void explain_missing_table(const session *s, error *err) {
 }
 
 static bool start(session *s, const mentions *m, result_use use, error *err) {
-    if (define_tables(s, m, err))
-        s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err);
-    return s->running;
+    return define_tables(s, m, err) &&
+           (s->is_checking ||
+            (s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err)));
 }
 
 static void explain_translated(void *context, error *err) {
@@ -306,7 +288,8 @@ static statement *start_athena(session *s, span sql, result_use use, error *err)
         (reads_catalog && !information_schema_define(&s->db, s->lake.catalog, err)) ||
         !define_tables(s, &m, err))
         hint_at_table(s, err);
-    else if (!(s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err)))
+    else if (!s->is_checking &&
+             !(s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err)))
         explain_translated(s, err);
     if (s->running) {
         s->running->explain = explain_translated;
@@ -339,10 +322,25 @@ statement *session_start(session *s, span sql, result_use use, error *err) {
     return s->running;
 }
 
+bool session_check(session *s, span sql, table_name **tables, size_t *count, error *err) {
+    *tables = NULL;
+    *count = 0;
+    s->is_checking = true;
+    s->is_checked = false;
+    bool ok = session_start(s, sql, RESULT_FOR_TEXT, err) || s->is_checked;
+    for (size_t i = 0; ok && i < s->scans.count; i++)
+        if (s->scans.items[i]->is_read)
+            *PUSH(*tables, *count) = s->scans.items[i]->snapshot.table.name;
+    s->is_checking = false;
+    session_finish(s);
+    return ok;
+}
+
 void session_account(session *s, scan_totals *scanned, buf *notes) {
     (void)notes;
     for (size_t i = 0; i < s->scans.count; i++) {
         const snapshot_file_list *files = &s->scans.items[i]->files;
+        scanned->has_tables |= s->scans.items[i]->is_read;
         scanned->files += files->count;
         for (size_t f = 0; f < files->count; f++)
             scanned->bytes += files->items[f].bytes;
@@ -352,14 +350,10 @@ void session_account(session *s, scan_totals *scanned, buf *notes) {
 /* The one string that the query gives, or NULL. The caller frees it. */
 static char *ask(session *s, const char *sql) {
     error ignored;
-    statement *asked =
-        s->has_state ? statement_start(&s->db, sql, RESULT_FOR_TEXT, NULL, &ignored) : NULL;
-    const batch *b = NULL;
-    char *answer = NULL;
-    if (asked && asked->rows.next(&asked->rows, &b, &ignored) && b && b->root.children->count)
-        answer = text_from_span(*(const span *)b->root.children->values);
-    if (asked)
-        asked->rows.close(&asked->rows);
+    name_table texts = {0};
+    bool ok = s->has_state && statement_read_texts(&s->db, sql, &texts, &ignored) && texts.count;
+    char *answer = ok ? text_from_span(texts.names[0]) : NULL;
+    names_free(&texts);
     return answer;
 }
 

@@ -2,6 +2,7 @@
  * tables that it names, and holds it only until it ends. No statement changes the lake. */
 #pragma once
 
+#include "catalog/tables.h"
 #include "query/dialect.h"
 #include "query/statement.h"
 
@@ -20,6 +21,7 @@ typedef struct {
 /* Of the tables' files that a statement could not rule out. */
 typedef struct {
     uint64_t files, bytes;
+    bool has_tables; /* it read one, though maybe none of its files */
 } scan_totals;
 
 /* What `options` points to must outlive the session. */
@@ -28,6 +30,11 @@ void session_close(session *s);
 
 /* Starts one statement, given without its `;`. The result belongs to the session. */
 MUST_USE statement *session_start(session *s, span sql, result_use use, error *err);
+
+/* Plans a query for another engine to run. It fails as session_start would for a mistake or a
+ * missing partition filter, and otherwise gives the tables that the query reads, through views too.
+ * No folder is listed. The caller frees `*tables`. */
+MUST_USE bool session_check(session *s, span sql, table_name **tables, size_t *count, error *err);
 
 /* Adds what the running statement has scanned, and a line for each thing that its user should know.
  */

@@ -58,12 +58,23 @@ static void add_files(buf *sql, const database *db, const scan *s) {
     free(patterns);
 }
 
+/* Every column is `value`, and so is the WHERE. */
+static void add_constant_row(buf *sql, const scan *s, const char *value) {
+    const table_def *table = &s->snapshot.table;
+    size_t extra = table->file_schema.child_count - 1;
+    add_fixed_columns(sql, value, &table->file_schema, 0, extra);
+    add_fixed_columns(sql, value, &table->partition_keys, 0, table->partition_keys.child_count);
+    add_fixed_columns(sql, value, &table->file_schema, extra, extra + 1);
+    if (s->shows_path)
+        buf_printf(sql, ", %s::VARCHAR AS \"" PATH_COLUMN "\"", value);
+    buf_printf(sql, " WHERE %s", value);
+}
+
 /* DuckDB refuses an empty list of files. The view of a table that cannot be read fails only when it
  * is run, so that the table is still listed; every column fails too, or a filter could skip that.
  */
 static void add_no_rows(buf *sql, const scan *s) {
     const table_def *table = &s->snapshot.table;
-    size_t extra = table->file_schema.child_count - 1;
     buf value = {0};
     if (table->is_unreadable)
         buf_printf(&value,
@@ -77,24 +88,33 @@ static void add_no_rows(buf *sql, const scan *s) {
             table->name.text);
     else
         buf_add_text(&value, "NULL");
-    const char *text = buf_text(&value);
-    add_fixed_columns(sql, text, &table->file_schema, 0, extra);
-    add_fixed_columns(sql, text, &table->partition_keys, 0, table->partition_keys.child_count);
-    add_fixed_columns(sql, text, &table->file_schema, extra, extra + 1);
-    if (s->shows_path)
-        buf_printf(sql, ", %s::VARCHAR AS \"" PATH_COLUMN "\"", text);
-    buf_printf(sql, " WHERE %s", text);
+    add_constant_row(sql, s, buf_text(&value));
     buf_free(&value);
+}
+
+/* Gives the place of the first column's comma, which is to become a space. */
+static size_t start_view(buf *sql, const table_name *name) {
+    buf_add_text(sql, "CREATE OR REPLACE VIEW ");
+    add_view_name(sql, name);
+    buf_add_text(sql, " AS SELECT");
+    return sql->len;
+}
+
+bool view_define_stand_in(database *db, const scan *s, error *err) {
+    buf sql = {0};
+    char *call = text_format("weir_stand_in(%zu)", s->number);
+    size_t first_comma = start_view(&sql, &s->snapshot.table.name);
+    add_constant_row(&sql, s, call);
+    sql.ptr[first_comma] = ' ';
+    free(call);
+    return execute_and_free(db, &sql, err);
 }
 
 bool view_define(database *db, scan *s, error *err) {
     if (!scan_list_files(s, 1, err))
         return false;
     buf sql = {0};
-    buf_add_text(&sql, "CREATE OR REPLACE VIEW ");
-    add_view_name(&sql, &s->snapshot.table.name);
-    buf_add_text(&sql, " AS SELECT");
-    size_t first_comma = sql.len;
+    size_t first_comma = start_view(&sql, &s->snapshot.table.name);
     if (s->files.count && table_is_readable(&s->snapshot.table))
         add_files(&sql, db, s);
     else
@@ -106,9 +126,10 @@ bool view_define(database *db, scan *s, error *err) {
     return ok || wrap(err, "cannot read the table %s", s->snapshot.table.name.text);
 }
 
-bool view_drop(database *db, const table_name *name, error *err) {
+void view_drop(database *db, const table_name *name) {
+    error ignored;
     buf sql = {0};
     buf_add_text(&sql, "DROP VIEW IF EXISTS ");
     add_view_name(&sql, name);
-    return execute_and_free(db, &sql, err);
+    execute_and_free(db, &sql, &ignored);
 }

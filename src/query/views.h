@@ -9,4 +9,9 @@ MUST_USE bool view_add_database(database *db, const char *name, error *err);
 
 /* The view has the table's current columns, then its partition keys, then _extra. */
 MUST_USE bool view_define(database *db, scan *s, error *err);
-MUST_USE bool view_drop(database *db, const table_name *name, error *err);
+
+/* A view with the same columns, over which a statement can be planned (see plan.h) but not run. */
+MUST_USE bool view_define_stand_in(database *db, const scan *s, error *err);
+
+/* One that cannot be dropped fails once its scan is gone. */
+void view_drop(database *db, const table_name *name);

@@ -14,6 +14,7 @@
 #include "table/projection.h"
 
 #define FILE_SCHEME "file://"
+#define REQUIRE_FILTER "require_partition_filter"
 #define LOCATION_TEMPLATE "storage.location.template"
 
 enum { MAX_FIELDS = 10000, MAX_KEYS = 100 };
@@ -198,6 +199,19 @@ static void derive_schemas(table_def *t) {
     add_extra(t);
 }
 
+static bool read_requirement(const json_t *input, table_def *t, error *err) {
+    const char *name;
+    json_t *value;
+    json_object_foreach(json_object_get(input, "Parameters"), name, value) {
+        if (strcasecmp(name, REQUIRE_FILTER) != 0)
+            continue;
+        t->requires_filter = strcasecmp(json_string_value(value), "true") == 0;
+        if (!t->requires_filter && strcasecmp(json_string_value(value), "false") != 0)
+            return fail(err, ERR_USAGE, REQUIRE_FILTER " must be true or false");
+    }
+    return true;
+}
+
 bool glue_table_read(const char *database, json_t *input, location_rule rule, table_def *out,
                      error *err) {
     const format *held = format_held(input);
@@ -208,7 +222,7 @@ bool glue_table_read(const char *database, json_t *input, location_rule rule, ta
     const json_t *storage = json_object_get(input, "StorageDescriptor");
     siblings taken = {0};
     bool ok = table_name_join(database, member_text(input, "Name"), &out->name, err) &&
-              glue_check_shape(input, err) &&
+              glue_check_shape(input, err) && read_requirement(input, out, err) &&
               read_columns(storage, "Columns", &taken, &out->schema, err) &&
               read_columns(input, "PartitionKeys", &taken, &out->partition_keys, err) &&
               check_keys(&out->partition_keys, err) && check_size(out, err);
@@ -344,6 +358,7 @@ bool glue_table_change(table_def *stored, const table_def *wanted, bool has_file
     if ((has_files || !stored->glue) && !check_files_fit(stored, wanted, err))
         return wrap(err, "the table %s %s, so its columns can only grow", stored->name.text,
                     has_files ? "has files" : "was not made through Glue");
+    stored->requires_filter = wanted->requires_filter;
     if (!stored->glue)
         return grow_own_table(stored, &wanted->schema, err);
     field earlier = stored->schema;
@@ -384,6 +399,9 @@ json_t *glue_table_input(const lake *l, const table_def *t) {
                   glue_describe_columns(&t->partition_keys), "StorageDescriptor", "Columns",
                   glue_describe_columns(&t->file_schema), "Location", glue_location_url(location));
     free(location);
+    if (t->requires_filter)
+        json_object_set_new(json_object_get(input, "Parameters"), REQUIRE_FILTER,
+                            json_string("true"));
     glue_describe_format(t, input);
     return input;
 }

@@ -108,7 +108,8 @@ static bool read_relative_time(span text, int64_t *out) {
         return fields == EOF;
     int64_t count = strtol(digits, NULL, 10);
     /* Years have four digits. */
-    if (unit->months ? count * unit->months > 24000 : count > 730000 * MICROS_PER_DAY / unit->micros)
+    if (unit->months ? count * unit->months > 24000
+                     : count > 730000 * MICROS_PER_DAY / unit->micros)
         return false;
     *out = time_add(*out, *sign == '-' ? -count : count, unit);
     return true;

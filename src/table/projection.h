@@ -13,7 +13,7 @@ typedef struct {
     char *template;             /* with its last slash, and every key; NULL for Hive's folders */
     struct projected_key *keys; /* one for each partition key */
     size_t key_count;
-    struct json_t *input;       /* which the keys borrow from */
+    struct json_t *input; /* which the keys borrow from */
 } projection;
 
 /* ERR_USAGE, naming the parameter, for one that Athena could not use either. Free `out`, whatever
@@ -48,7 +48,8 @@ bool projection_settle(const projection *p, size_t key, buf *text);
  * index rises. */
 bool projection_is_ordered(const projection *p, size_t key, bool as_number);
 
-/* Appends a partition's folder, without its last slash. One that would lead upwards is ERR_INPUT. */
+/* Appends a partition's folder, without its last slash. One that would lead upwards is ERR_INPUT.
+ */
 MUST_USE bool projection_add_location(const projection *p, const table_def *t,
                                       const char *table_location, const char *const *spelled,
                                       buf *out, error *err);
