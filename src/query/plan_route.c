@@ -1,5 +1,6 @@
 #include "query/plan_route.h"
 
+#include "base/memory.h"
 #include "query/sql_text.h"
 
 /* Each level of subqueries can double an expression. */
@@ -115,6 +116,11 @@ static bool add_joined_column(key_expression *out, const route *at, size_t colum
     return passes && add_column(out, at->below, column, rejects_null);
 }
 
+const json_t *plan_stand_in_call(const json_t *expression) {
+    const json_t *child = json_object_get(expression, "child"), *call = child ? child : expression;
+    return plan_member_is(call, "name", "weir_stand_in") ? call : NULL;
+}
+
 static bool add_key(key_expression *out, const char *name) {
     const field *key = field_find(out->keys, name);
     size_t index = key ? (size_t)(key - out->keys->children) : SIZE_MAX;
@@ -143,15 +149,16 @@ static bool passes_column(const json_t *node, size_t column) {
 
 static bool add_column(key_expression *out, const route *at, size_t column, bool rejects_null) {
     const json_t *node = at->node;
-    if (!at->below)
-        return add_key(out, member_text(plan_item(node, "expressions", column), "alias"));
-    if (picks_columns(node))
+    if (!at->below || picks_columns(node))
         return false;
     if (is_join(node))
         return add_joined_column(out, at, column, rejects_null);
-    if (plan_member_is(node, "type", "LOGICAL_PROJECTION"))
-        return route_add_expression(out, at->below, plan_item(node, "expressions", column),
-                                    rejects_null);
+    if (plan_member_is(node, "type", "LOGICAL_PROJECTION")) {
+        const json_t *expression = plan_item(node, "expressions", column);
+        return plan_stand_in_call(expression)
+                   ? add_key(out, member_text(expression, "alias"))
+                   : route_add_expression(out, at->below, expression, rejects_null);
+    }
     if (plan_member_is(node, "type", "LOGICAL_AGGREGATE_AND_GROUP_BY"))
         return plan_count(node, "grouping_sets") == 1 &&
                json_array_size(plan_item(node, "grouping_sets", 0)) == plan_count(node, "groups") &&
@@ -188,6 +195,13 @@ static bool close_cast(buf *sql, const json_t *type) {
     return ok;
 }
 
+static void add_decimal(buf *sql, long long scaled, int scale) {
+    char *digits = text_format("%0*lld", scale + 2, scaled);
+    int whole = (int)strlen(digits) - scale;
+    buf_printf(sql, "'%.*s.%s'", whole, digits, digits + whole);
+    free(digits);
+}
+
 static bool add_constant(buf *sql, const json_t *constant) {
     const json_t *type = json_object_get(constant, "type");
     const json_t *value = json_object_get(constant, "value");
@@ -209,8 +223,7 @@ static bool add_constant(buf *sql, const json_t *constant) {
     else if (json_is_integer(value) && plan_member_is(type, "id", "DATE"))
         buf_printf(sql, "DATE '1970-01-01' + %lld", integer);
     else if (json_is_integer(value) && plan_member_is(type, "id", "DECIMAL"))
-        buf_printf(sql, "'%llde-%zu'", integer,
-                   plan_number(json_object_get(type, "type_info"), "scale"));
+        add_decimal(sql, integer, (int)plan_number(json_object_get(type, "type_info"), "scale"));
     else if (json_is_integer(value) && is_among(type, "id", " TINYINT SMALLINT INTEGER BIGINT "))
         buf_printf(sql, "%lld", integer);
     else
@@ -317,6 +330,7 @@ static bool is_plain_type(const json_t *type) {
 
 bool route_add_expression(key_expression *out, const route *input, const json_t *expression,
                           bool rejects_null) {
+    /* TRY is left out: see scan_try. */
     static const operator_form forms[] = {
         {"CONJUNCTION_AND", "(", " AND ", " AND ", ")"},
         {"CONJUNCTION_OR", "(", " OR ", " OR ", ")"},
@@ -326,7 +340,6 @@ bool route_add_expression(key_expression *out, const route *input, const json_t 
         {"OPERATOR_IS_NULL", "(", "", "", " IS NULL)"},
         {"OPERATOR_IS_NOT_NULL", "(", "", "", " IS NOT NULL)"},
         {"OPERATOR_COALESCE", "coalesce(", ", ", ", ", ")"},
-        {"OPERATOR_TRY", "TRY(", "", "", ")"},
     };
     if (out->sql.len > MAX_EXPRESSION_BYTES)
         return false;

@@ -10,7 +10,7 @@ typedef struct route route;
 struct route {
     const json_t *node;
     size_t side;          /* which of its children the route goes on to */
-    route *above, *below; /* the last is a stand-in's projection */
+    route *above, *below; /* the last is a stand-in's filter */
 };
 
 /* Zero it, and set `keys`. The caller frees `sql`. */
@@ -27,6 +27,9 @@ typedef struct {
  * thrown away, which lets it through outer joins. */
 bool route_add_expression(key_expression *out, const route *input, const json_t *expression,
                           bool rejects_null);
+
+/* The call of weir_stand_in that the expression is, or is a cast of; or NULL. */
+const json_t *plan_stand_in_call(const json_t *expression);
 
 /* The SQL for a comparison, or NULL. */
 const char *plan_comparison_sign(const json_t *expression);

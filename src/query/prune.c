@@ -47,12 +47,12 @@ static bool choose_partitions(database *db, scan *s, const condition *c, error *
     return ok;
 }
 
-static bool plan_over_stand_ins(database *db, scan_set *scans, const char *sql, plan *out,
+static bool plan_over_stand_ins(database *db, scan_set *scans, const char *sql, key_plan *out,
                                 error *err) {
     for (size_t i = 0; i < scans->count; i++)
         if (!view_define_stand_in(db, scans->items[i], err))
             return false;
-    return plan_read(db, scans, sql, out, err);
+    return key_plan_read(db, scans, sql, out, err);
 }
 
 static bool explain_hidden(error *err) {
@@ -79,7 +79,7 @@ static bool define_unplanned(database *db, scan *s, error *err) {
     return true;
 }
 
-static bool check_all_filtered(database *db, scan_set *scans, const plan *p, error *err) {
+static bool check_all_filtered(database *db, scan_set *scans, const key_plan *p, error *err) {
     for (size_t i = 0; p->state == PLAN_KNOWN && i < scans->count; i++) {
         scan *s = scans->items[i];
         s->is_read = p->tables[i].parts;
@@ -90,7 +90,7 @@ static bool check_all_filtered(database *db, scan_set *scans, const plan *p, err
 }
 
 bool prune_and_define(database *db, scan_set *scans, const char *sql, error *err) {
-    plan p = {0};
+    key_plan p = {0};
     bool ok =
         plan_over_stand_ins(db, scans, sql, &p, err) && check_all_filtered(db, scans, &p, err);
     for (size_t i = 0; ok && i < scans->count; i++) {
@@ -100,12 +100,12 @@ bool prune_and_define(database *db, scan_set *scans, const char *sql, error *err
         else if (s->is_read)
             ok = choose_partitions(db, s, &p.tables[i], err) && view_define(db, s, err);
     }
-    plan_free(&p);
+    key_plan_free(&p);
     return ok;
 }
 
 bool prune_check(database *db, scan_set *scans, const char *sql, error *err) {
-    plan p = {0};
+    key_plan p = {0};
     bool ok =
         plan_over_stand_ins(db, scans, sql, &p, err) && check_all_filtered(db, scans, &p, err);
     if (ok && p.state != PLAN_KNOWN) {
@@ -115,6 +115,6 @@ bool prune_check(database *db, scan_set *scans, const char *sql, error *err) {
                  : database_fail(duck.prepare_error(prepared), err);
         duck.destroy_prepare(&prepared);
     }
-    plan_free(&p);
+    key_plan_free(&p);
     return ok;
 }

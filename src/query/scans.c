@@ -53,7 +53,8 @@ void scan_add_key_columns(const scan *s, const char *partition, buf *sql) {
 bool scan_try(database *db, scan *s, const trial *t, const char *where, bool **passes, error *err) {
     const field *keys = &s->snapshot.table.partition_keys;
     buf sql = {0};
-    buf_add_text(&sql, "SELECT range FROM (SELECT range");
+    /* Not a WHERE: there DuckDB 1.5 runs a TRY on some of the rows, and misplaces its answers. */
+    buf_printf(&sql, "SELECT CAST(%s AS BIGINT) * (range + 1) FROM (SELECT range", where);
     for (size_t i = 0; i < (t->values ? t->width : keys->child_count); i++) {
         size_t key = t->first_key + (t->is_of_runs ? 0 : i);
         buf_printf(&sql, ", weir_key(%zu, range, %zu)::", s->number, i);
@@ -63,15 +64,18 @@ bool scan_try(database *db, scan *s, const trial *t, const char *where, bool **p
         else
             buf_printf(&sql, " AS k%zu", key);
     }
-    buf_printf(&sql, " FROM system.main.range(%zu)) WHERE %s", t->count, where);
+    buf_printf(&sql, " FROM system.main.range(%zu))", t->count);
     *passes = NEW_ARRAY(bool, t->count + 1);
     s->trial = t->values ? t : NULL;
     statement *running = statement_start(db, buf_text(&sql), RESULT_FOR_TEXT, NULL, err);
     const batch *b = NULL;
     bool ok = running;
     while (ok && (ok = running->rows.next(&running->rows, &b, err)) && b)
-        for (size_t i = 0; i < b->rows; i++)
-            (*passes)[((const int64_t *)b->root.children[0].values)[i]] = true;
+        for (size_t i = 0; i < b->root.children[0].count; i++) {
+            int64_t place = ((const int64_t *)b->root.children[0].values)[i];
+            if (place)
+                (*passes)[place - 1] = true;
+        }
     if (running)
         running->rows.close(&running->rows);
     s->trial = NULL;

@@ -1,4 +1,4 @@
-#include "query/plan.h"
+#include "query/key_plan.h"
 
 #include <errno.h>
 
@@ -13,7 +13,7 @@ enum { MAX_VISITS = 100000 };
 typedef struct {
     database *db;
     const scan_set *scans;
-    plan *out;
+    key_plan *out;
     size_t visits;
     const field *keys; /* of the table at the end of the route */
 } search;
@@ -168,16 +168,13 @@ static void add_use(search *s, const route *end, size_t table) {
     }
 }
 
-/* The place among the scans of the table that the operator stands in for, or one past them all. */
+/* The place among the scans of the table whose stand-in has this filter, or one past them all. */
 static size_t table_at(const search *s, const json_t *node) {
-    const json_t *filter = plan_item(node, "children", 0);
-    const json_t *call = json_object_get(plan_item(filter, "expressions", 0), "child");
-    const json_t *number = plan_item(call, "children", 0);
-    if (!plan_member_is(call, "name", "weir_stand_in") ||
-        !plan_member_is(plan_item(filter, "children", 0), "type", "LOGICAL_DUMMY_SCAN"))
+    const json_t *call = plan_stand_in_call(plan_item(node, "expressions", 0));
+    if (!call || !plan_member_is(node, "type", "LOGICAL_FILTER"))
         return SIZE_MAX;
-    number = json_object_get(json_object_get(number, "child"), "value");
-    return plan_number(number, "value") - s->scans->first_number;
+    const json_t *number = json_object_get(plan_item(call, "children", 0), "child");
+    return plan_number(json_object_get(number, "value"), "value") - s->scans->first_number;
 }
 
 static const json_t *find_definition(const route *at, size_t cte) {
@@ -197,7 +194,7 @@ static void visit(search *s, route *above, const json_t *node) {
     size_t table = table_at(s, node);
     if (table < s->scans->count)
         add_use(s, &here, table);
-    else if (plan_member_is(node, "type", "LOGICAL_CTE_REF"))
+    if (plan_member_is(node, "type", "LOGICAL_CTE_REF"))
         visit(s, &here, find_definition(above, plan_number(node, "cte_index")));
     else
         for (here.side = plan_member_is(node, "type", "LOGICAL_MATERIALIZED_CTE");
@@ -264,8 +261,9 @@ static bool fetch_plan(database *db, const char *sql, json_t **out, error *err) 
     return ok;
 }
 
-bool plan_read(database *db, const scan_set *scans, const char *sql, plan *out, error *err) {
-    *out = (plan){.tables = NEW_ARRAY(condition, scans->count)};
+bool key_plan_read(database *db, const scan_set *scans, const char *sql, key_plan *out,
+                   error *err) {
+    *out = (key_plan){.tables = NEW_ARRAY(condition, scans->count)};
     for (size_t i = 0; i < scans->count; i++)
         out->tables[i].kind = CONDITION_ANY;
     json_t *reply = NULL;
@@ -283,8 +281,8 @@ bool plan_read(database *db, const scan_set *scans, const char *sql, plan *out, 
     return true;
 }
 
-void plan_free(plan *p) {
+void key_plan_free(key_plan *p) {
     free(p->tables);
     arena_free(&p->memory);
-    *p = (plan){0};
+    *p = (key_plan){0};
 }
