@@ -98,8 +98,8 @@ def test_athena_dialect_and_stored_views(weir, days):
 
 def test_a_failing_condition_keeps_only_its_own_partition(weir):
     load(weir, [{"n": n, "day": day, "k": 0} for n, day in enumerate(["x", "1", "2"])])
-    query = "SELECT sum(n) FROM t WHERE CASE WHEN n > 0 THEN true END AND day <> 'x' AND day = 2"
-    assert scan(weir, [query.replace("day = 2", "try_cast(day AS int) = 2")]) == [(2, 1)]
+    query = "SELECT sum(n) FROM (FROM t WHERE n > 0) WHERE day::int * day::int = 4 OR day::int = 9"
+    assert scan(weir, [query]) == [(2, 2)]
     assert "Conversion Error" in weir("query", "FROM t WHERE day = 2", status=1).err
 
 

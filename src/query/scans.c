@@ -53,8 +53,10 @@ void scan_add_key_columns(const scan *s, const char *partition, buf *sql) {
 bool scan_try(database *db, scan *s, const trial *t, const char *where, bool **passes, error *err) {
     const field *keys = &s->snapshot.table.partition_keys;
     buf sql = {0};
-    /* Not a WHERE: there DuckDB 1.5 runs a TRY on some of the rows, and misplaces its answers. */
-    buf_printf(&sql, "SELECT CAST(%s AS BIGINT) * (range + 1) FROM (SELECT range", where);
+    /* In a WHERE, DuckDB 1.5 runs a TRY on some of the rows and misplaces its answers. And unless
+     * it follows an AND, a part that occurs twice is worked out ahead, outside the TRY. */
+    buf_printf(&sql, "SELECT CAST(range >= 0 AND %s AS BIGINT) * (range + 1) FROM (SELECT range",
+               where);
     for (size_t i = 0; i < (t->values ? t->width : keys->child_count); i++) {
         size_t key = t->first_key + (t->is_of_runs ? 0 : i);
         buf_printf(&sql, ", weir_key(%zu, range, %zu)::", s->number, i);
