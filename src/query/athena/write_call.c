@@ -59,9 +59,16 @@ static const char *write_clause(writer *w, const scope *s, const char *keywords,
     return sql_keep(w->r, &sql);
 }
 
-static const char *write_bound(writer *w, const scope *s, const node *bound) {
-    const char *offset = bound->parts[0] ? write_expression(w, s, bound->parts[0]).sql : "";
-    return sql_format(w->r, "%s %s", offset, bound->text);
+/* DuckDB would round a fraction, and take NULL or a negative number. */
+static const char *write_bound(writer *w, const scope *s, const node *frame, size_t index) {
+    const node *bound = frame->parts[index], *offset = bound->parts[0];
+    if (!offset)
+        return bound->text;
+    term t = write_expression(w, s, offset);
+    if (t.is_literal && (*offset->text == '-' || names_match(offset->text, "null") ||
+                         (offset->kind != NODE_INTEGER && !names_match(frame->text, "range"))))
+        refuse(w->r, offset->at, "a frame's offset is 0 or more, and whole unless it is a RANGE's");
+    return sql_format(w->r, "%s %s", t.sql, bound->text);
 }
 
 /* Fills `parts` with those of the window and of the windows that it builds on. */
@@ -91,9 +98,9 @@ static const char *write_window(writer *w, const scope *s, const node *window) {
     const char *partition = write_clause(w, s, "PARTITION BY", parts[0]);
     const char *order = write_clause(w, s, " ORDER BY", parts[1]), *frame = "";
     if (parts[2]) {
-        const char *start = write_bound(w, s, parts[2]->parts[0]);
+        const char *start = write_bound(w, s, parts[2], 0);
         frame = sql_format(w->r, " %s BETWEEN %s AND %s", parts[2]->text, start,
-                           write_bound(w, s, parts[2]->parts[1]));
+                           write_bound(w, s, parts[2], 1));
     }
     return sql_format(w->r, " OVER (%s%s%s)", partition, order, frame);
 }
@@ -173,6 +180,10 @@ const char *write_call(writer *w, const scope *s, const node *n) {
     }
     check_choices(w, n->text, values, value_count);
     note_failures(w, n);
+    if (names_match(n->text, "nullif") && value_count == 2 && list->count == 2 &&
+        (values[0].type->class == CLASS_REAL || values[0].type->class >= CLASS_ARRAY))
+        return sql_format(r, "(CASE WHEN %s THEN NULL ELSE %s END)",
+                          write_comparison(w, "=", values[0], values[1], n->at), values[0].sql);
     athena_call call = {.name = n->text, .arguments = arguments, .argument_count = list->count};
     call.distinct = n->flag ? "DISTINCT " : "";
     call.order = write_clause(w, s, " ORDER BY", n->parts[CALL_ORDER]);

@@ -14,6 +14,10 @@ static bool needs_care(const term *t) {
     return is_nested(t) || may_be_nan(t) || t->type->class == CLASS_UNKNOWN;
 }
 
+static bool is_in_months(const term *interval) {
+    return strstr(interval->sql, " months'");
+}
+
 /* DuckDB skips row groups only for a condition on the column as it is stored. Elsewhere than in
  * WHERE, the text must stay what GROUP BY has. */
 static term as_operand(writer *w, term t, const term *other) {
@@ -27,6 +31,10 @@ static void check_comparable(writer *w, term *a, term *b, text_place at) {
     *b = as_operand(w, *b, a);
     check_alike(w, type_of(w, a), type_of(w, b), at);
     check_groupable(w, a->type, at);
+    if (a->type->class == CLASS_INTERVAL && b->type->class == CLASS_INTERVAL &&
+        is_in_months(a) != is_in_months(b) && (a->is_literal || b->is_literal))
+        refuse(w->r, at,
+               "an interval of years or months is only compared with another such literal");
 }
 
 /* The value, or an error where DuckDB would compare it otherwise than Trino. */
@@ -144,6 +152,21 @@ static const char *write_quantified(writer *w, const scope *s, const node *n, te
                       guarded(w, each, n->at), query.sql);
 }
 
+static void check_escapes(writer *w, const node *pattern, const node *escape) {
+    if (escape->kind != NODE_STRING || strlen(escape->text) != 1) {
+        refuse(w->r, escape->at, "ESCAPE takes a literal of one ASCII character");
+        return;
+    }
+    char sign = *escape->text;
+    for (const char *c = pattern->kind == NODE_STRING ? pattern->text : ""; (c = strchr(c, sign));
+         c += 2) {
+        if (c[1] != '%' && c[1] != '_' && c[1] != sign) {
+            refuse(w->r, pattern->at, "in this pattern, %c must come before %%, _ or itself", sign);
+            return;
+        }
+    }
+}
+
 static const char *write_like(writer *w, const scope *s, const node *n, term value) {
     rewriter *r = w->r;
     term pattern = write_expression(w, s, n->parts[1]);
@@ -151,6 +174,7 @@ static const char *write_like(writer *w, const scope *s, const node *n, term val
     check_class(w, pattern, CLASS_TEXT);
     if (!n->parts[2])
         return sql_format(r, "(%s LIKE %s)", value.sql, pattern.sql);
+    check_escapes(w, n->parts[1], n->parts[2]);
     return sql_format(r, "(%s LIKE %s ESCAPE %s)", value.sql, pattern.sql,
                       write_expression(w, s, n->parts[2]).sql);
 }

@@ -19,6 +19,7 @@ static term write_literal(writer *w, const node *n) {
 
 const char *write_condition(writer *w, const scope *s, const node *n) {
     term t = write_expression(w, s, n);
+    type_of(w, &t);
     check_class(w, t, CLASS_BOOLEAN);
     return t.sql;
 }

@@ -91,6 +91,17 @@ static rows write_table(writer *w, const scope *s, const node *n) {
     return out;
 }
 
+/* DuckDB works out a lateral relation once for all the rows that give it the same values. */
+static void check_repeatable(writer *w, const scope *s, const char *sql, text_place at) {
+    static const char *const changing[] = {"random", "uuid"};
+    span rest = span_of(sql);
+    for (sql_token t; s->from.count && (t = sql_take_token(&rest)).kind != SQL_END;)
+        if (sql_token_is_among(t, changing, COUNT(changing)) && span_starts_with(rest, SPAN("(")))
+            refuse(w->r, at,
+                   "random values are not supported in a joined UNNEST or LATERAL: "
+                   "make them in a subquery before it");
+}
+
 static void add_unnested(writer *w, rows *out, term element, bool spreads) {
     if (!spreads || element.type->class != CLASS_ROW) {
         rows_add(w, out, (visible_column){.value = element});
@@ -119,6 +130,7 @@ static rows write_unnest(writer *w, const scope *s, const node *n, const node *n
     }
     const char *call = sql_format(r, n->count > 1 ? "unnest(list_zip(%s))%s" : "unnest(%s)%s",
                                   sql_keep(r, &lists), n->flag ? " WITH ORDINALITY" : "");
+    check_repeatable(w, s, call, n->at);
     rows shape = {sql_format(r, "FROM %s", call)};
     for (size_t i = 0; i < 1U + n->flag; i++)
         rows_add(w, &shape, (visible_column){"element"});
@@ -134,23 +146,28 @@ static rows write_unnest(writer *w, const scope *s, const node *n, const node *n
     return out;
 }
 
+static rows write_derived(writer *w, const scope *s, const node *n, const node *names) {
+    rows query = write_query(w, s, n->parts[0]);
+    settle_types(w, &query, n->at);
+    rename_columns(w, &query, names);
+    if (n->flag)
+        check_repeatable(w, s, query.sql, n->at);
+    const char *source = sql_format(w->r, "%s(%s)", n->flag ? "LATERAL " : "", query.sql);
+    return as_relation(w, source, NULL, query);
+}
+
 static rows write_named(writer *w, const scope *outer, const scope *lateral, const node *n) {
     const node *inner = n->parts[0];
     rows out = inner->kind == NODE_UNNEST ? write_unnest(w, lateral, inner, n->parts[1])
-                                          : write_relation(w, outer, lateral, inner);
+               : inner->kind == NODE_DERIVED
+                   ? write_derived(w, inner->flag ? lateral : outer, inner, n->parts[1])
+                   : write_relation(w, outer, lateral, inner);
     for (size_t i = 0; n->text && i < out.count; i++) {
         out.columns[i].relation = n->text;
         out.columns[i].database = NULL;
     }
     rename_columns(w, &out, n->parts[1]);
     return out;
-}
-
-static rows write_derived(writer *w, const scope *s, const node *n) {
-    rows query = write_query(w, s, n->parts[0]);
-    settle_types(w, &query, n->at);
-    const char *source = sql_format(w->r, "%s(%s)", n->flag ? "LATERAL " : "", query.sql);
-    return as_relation(w, source, NULL, query);
 }
 
 /* Takes the column out of the relation. */
@@ -215,11 +232,10 @@ static rows write_sample(writer *w, const scope *outer, const scope *lateral, co
 rows write_relation(writer *w, const scope *outer, const scope *lateral, const node *n) {
     if (!rewriter_descend(w->r, n->at))
         return (rows){""};
-    rows out = n->kind == NODE_TABLE     ? write_table(w, outer, n)
-               : n->kind == NODE_NAMED   ? write_named(w, outer, lateral, n)
-               : n->kind == NODE_DERIVED ? write_derived(w, n->flag ? lateral : outer, n)
-               : n->kind == NODE_JOIN    ? write_join(w, outer, lateral, n)
-                                         : write_sample(w, outer, lateral, n);
+    rows out = n->kind == NODE_TABLE   ? write_table(w, outer, n)
+               : n->kind == NODE_NAMED ? write_named(w, outer, lateral, n)
+               : n->kind == NODE_JOIN  ? write_join(w, outer, lateral, n)
+                                       : write_sample(w, outer, lateral, n);
     w->r->depth--;
     return out;
 }
