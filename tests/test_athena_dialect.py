@@ -162,7 +162,7 @@ REFUSALS = {
     "SELECT 1 FROM events »NATURAL JOIN events": "NATURAL JOIN",
     "SELECT 1 FROM events e »MATCH_RECOGNIZE (PATTERN (a))": "MATCH_RECOGNIZE",
     "WITH RECURSIVE t(n) AS (SELECT 1 »UNION SELECT n + 0.5 FROM t) TABLE t": "another type",
-    "SELECT 1 FROM events WHERE »id + 0": "a boolean is needed",
+    "SELECT 1 FROM events WHERE id »+ 0": "a boolean is needed",
     "SELECT 'ab' LIKE »'a#b' ESCAPE '#'": "must come before",
     "SELECT sum(id) OVER (ROWS »1.5 PRECEDING) FROM events": "offset",
     "SELECT at - at »> INTERVAL '1' MONTH FROM events": "years or months",
