@@ -294,7 +294,6 @@ static statement *start_athena(session *s, span sql, result_use use, error *err)
     if (s->running) {
         s->running->explain = explain_translated;
         s->running->explain_context = s;
-        s->running->names = s->translated.names;
     }
     names_free(&m.names);
     return s->running;

@@ -8,9 +8,6 @@ typedef struct {
     batch_source rows; /* its `close` frees the whole statement */
     bool has_rows;     /* false for SET and the like, of whose result only `close` is of use */
     bool is_plan;      /* EXPLAIN: the last column is a drawing */
-    /* If not NULL, the columns' names as the query gave them: unlike the schema's, they may repeat.
-     */
-    char *const *names;
     /* If not NULL, rewrites each error of `rows`. */
     void (*explain)(void *context, error *err);
     void *explain_context;

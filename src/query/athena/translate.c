@@ -1,6 +1,5 @@
 #include "query/athena/translate.h"
 
-#include "base/memory.h"
 #include "catalog/tables.h"
 #include "query/athena/writer.h"
 
@@ -30,7 +29,6 @@ static const char *with_intervals_as_text(writer *w, const rows *query, const va
 }
 
 static void write_statement(writer *w, const node *root) {
-    translation *out = w->out;
     bool is_plan = root->kind == NODE_EXPLAIN;
     rows query = write_query(w, &(scope){0}, is_plan ? root->parts[0] : root);
     const value_type *row = ask_for_columns(w, query.sql, root->at);
@@ -38,11 +36,8 @@ static void write_statement(writer *w, const node *root) {
         query.sql = with_intervals_as_text(w, &query, row);
     const char *verb = !is_plan ? "" : root->flag ? "EXPLAIN ANALYZE " : "EXPLAIN ";
     const char *sql = sql_format(w->r, "%s%s", verb, query.sql);
-    if (w->r->has_failed)
-        return;
-    translation_set(out, sql);
-    for (size_t i = 0; !is_plan && i < query.count; i++)
-        *PUSH(out->names, out->name_count) = text_copy(output_name(w, &query, i));
+    if (!w->r->has_failed)
+        translation_set(w->out, sql);
 }
 
 /* Replaces the error with one that has a better place, if it finds one. */

@@ -167,8 +167,5 @@ void translation_free(translation *t) {
     for (size_t i = 0; i < t->suspect_count; i++)
         free(t->suspects[i].words);
     free(t->suspects);
-    for (size_t i = 0; i < t->name_count; i++)
-        free(t->names[i]);
-    free((void *)t->names);
     *t = (translation){0};
 }

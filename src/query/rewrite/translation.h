@@ -23,8 +23,6 @@ typedef struct {
     size_t place_count;
     suspect *suspects; /* most such messages come without a place */
     size_t suspect_count;
-    char **names; /* of the result's columns; unlike those in `sql`, they may repeat */
-    size_t name_count;
 } translation;
 
 /* The same SQL, with comments around it that say where it came from. */
