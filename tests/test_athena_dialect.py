@@ -187,7 +187,7 @@ def test_refusals_point_at_the_users_text(lake, marked):
     assert REFUSALS[marked] in err
     *_, shown, caret = err.splitlines()
     assert shown[caret.index("^") :].startswith(after.splitlines()[0][:10])
-    assert not any(sign in err for sign in ("LINE", "·", "memory.\"", '"$'))
+    assert not any(sign in err for sign in ("LINE", "·", 'memory."', '"$'))
 
 
 def nested(template, count, core="1"):

@@ -1,5 +1,5 @@
-/* Any bytes, as a query in Athena's SQL. A refusal must have a place, and what is let through must
- * be SQL that DuckDB can parse. Nothing is run. */
+/* Any bytes, as a query in Athena's SQL. A refusal must have a place, and DuckDB must be able to
+ * parse all that is written for it. Nothing is run. */
 #include "fuzz.h"
 #include "query/athena/translate.h"
 
@@ -28,6 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     } else {
         REQUIRE(err.code == ERR_INPUT || err.code == ERR_NOT_FOUND);
         REQUIRE(span_starts_with(span_of(err.text), SPAN("line ")));
+        REQUIRE(!strstr(err.text, ": Parser Error: syntax error"));
     }
     translation_free(&t);
     return 0;

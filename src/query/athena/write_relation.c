@@ -172,7 +172,8 @@ static rows write_named(writer *w, const scope *outer, const scope *lateral, con
 
 /* Takes the column out of the relation. */
 static term take_column(writer *w, rows *from, const node *name) {
-    const visible_column *found = find_column(w, &(scope){.from = *from}, name);
+    const visible_column *found =
+        from->columns ? find_column(w, &(scope){.from = *from}, name) : NULL;
     if (!found)
         return (term){refuse(w->r, name->at, "%s is not on both sides of the join", name->text)};
     term value = found->value;
@@ -190,8 +191,8 @@ static const char *write_using(writer *w, const node *join, rows *left, rows *ri
         term a = take_column(w, left, name), b = take_column(w, right, name);
         buf_printf(&sql, "%s%s", i ? " AND " : "", write_comparison(w, "=", a, b, name->at));
         term shared = names_match(join->text, "RIGHT") ? b : a;
-        if (!w->r->has_failed &&
-            (names_match(join->text, "FULL") || strcmp(a.type->example, b.type->example) != 0)) {
+        if (!w->r->has_failed && (names_match(join->text, "FULL") ||
+                                  !names_match(type_of(w, &a)->example, type_of(w, &b)->example))) {
             shared = (term){sql_format(w->r, "coalesce(%s, %s)", a.sql, b.sql)};
             type_of(w, &shared);
         }
