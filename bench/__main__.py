@@ -14,6 +14,7 @@ from bench.sections import (
     load,
     memory,
     partitions,
+    queries,
     reshaping,
     scaling,
     schema,
@@ -33,6 +34,7 @@ SECTIONS = {
         load,
         scaling,
         streams,
+        queries,
     )
 }
 
