@@ -91,6 +91,7 @@ def test_athena_dialect_and_stored_views(weir, days):
         "k / 2 = 1 AND k % 2 = 0",
         "d || '!' IN ('2024-01-02!', '')",
         "d LIKE '%-02'",
+        "TRY_CAST(d AS date) = DATE '2024-01-02'",
     ]
     queries = [f"SELECT sum(n) FROM v WHERE {condition}" for condition in conditions]
     assert scan(weir, queries, "--dialect", "athena") == [(2, 1)] * len(queries)
@@ -179,3 +180,30 @@ def test_requirement_is_a_table_property(weir):
     weir("query", create % "TRUE")
     assert REFUSAL in weir("query", "FROM t", status=1).err
     weir("query", "ALTER TABLE t SET TBLPROPERTIES ('require_partition_filter' = 'false'); FROM t")
+
+
+def test_view_of_a_guarded_table_needs_the_filter_when_read(weir, guarded):
+    weir("query", "CREATE VIEW v AS FROM t")
+    assert REFUSAL in weir("query", "FROM v", status=1).err
+    assert scan(weir, ["SELECT sum(n) FROM v WHERE k = 2"]) == [(2, 1)]
+
+
+def test_requirement_follows_weir_yaml_and_pending_rows_count(weir, serve):
+    config = (
+        "tables:\n  t:\n    schema: n int, day string, k int\n    partition-by: [day, k]\n"
+        "    require-partition-filter: %s\nstreams:\n  t: {table: t, buffer-interval: 15m}\n"
+    )
+    weir.write("weir.yaml", config % "true")
+    server = serve()
+    glue = server.client("glue")
+    server.post("t", '{"n": 1, "day": "a", "k": 1} {"n": 2, "day": "b", "k": 1}')
+    assert REFUSAL in weir("query", "FROM t", status=1).err
+    assert scan(weir, ["SELECT sum(n) FROM t WHERE day = 'b'"]) == [(2, 1)]
+    shown = glue.get_table(DatabaseName="default", Name="t")["Table"]["Parameters"]
+    assert shown["require_partition_filter"] == "true"
+
+    weir.write("weir.yaml", config % "false")
+    server.reload()
+    assert scan(weir, ["SELECT sum(n) FROM t"]) == [(3, 2)]
+    shown = glue.get_table(DatabaseName="default", Name="t")["Table"]["Parameters"]
+    assert "require_partition_filter" not in shown

@@ -330,7 +330,6 @@ static bool is_plain_type(const json_t *type) {
 
 bool route_add_expression(key_expression *out, const route *input, const json_t *expression,
                           bool rejects_null) {
-    /* TRY is left out: see scan_try. */
     static const operator_form forms[] = {
         {"CONJUNCTION_AND", "(", " AND ", " AND ", ")"},
         {"CONJUNCTION_OR", "(", " OR ", " OR ", ")"},
@@ -339,6 +338,8 @@ bool route_add_expression(key_expression *out, const route *input, const json_t 
         {"OPERATOR_NOT", "(NOT ", "", "", ")"},
         {"OPERATOR_IS_NULL", "(", "", "", " IS NULL)"},
         {"OPERATOR_IS_NOT_NULL", "(", "", "", " IS NOT NULL)"},
+        /* A test that fails rules nothing out, so it needs no TRY; see also scan_try. */
+        {"OPERATOR_TRY", "", "", "", ""},
         {"OPERATOR_COALESCE", "coalesce(", ", ", ", ", ")"},
     };
     if (out->sql.len > MAX_EXPRESSION_BYTES)
