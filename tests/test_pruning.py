@@ -191,7 +191,7 @@ def test_view_of_a_guarded_table_needs_the_filter_when_read(weir, guarded):
 def test_requirement_follows_weir_yaml_and_pending_rows_count(weir, serve):
     config = (
         "tables:\n  t:\n    schema: n int, day string, k int\n    partition-by: [day, k]\n"
-        "    require-partition-filter: %s\nstreams:\n  t: {table: t, buffer-interval: 15m}\n"
+        "    require-partition-filter: %s\nstreams:\n  t: {table: t, buffer-age: 15m}\n"
     )
     weir.write("weir.yaml", config % "true")
     server = serve()
