@@ -41,6 +41,7 @@ def test_conditions_are_found_wherever_they_stand(weir, days):
         f"FROM (SELECT day, max(n) OVER (PARTITION BY day) n FROM t) WHERE {second}",
         f"SELECT a.n FROM t a JOIN t b USING (day) WHERE {second}",
         f"SELECT a.n FROM t a LEFT JOIN t b USING (day) WHERE {second}",
+        f"WITH c AS (SELECT day FROM t WHERE {second} GROUP BY day) FROM c JOIN t USING (day)",
         f"FROM range(9) r(i) LEFT JOIN t ON i = n WHERE {second}",
         f"FROM range(9) r(i) LEFT JOIN t ON i = n AND {second}",
         f"SELECT i n FROM range(9) r(i) WHERE i IN (SELECT n FROM t WHERE {second})",

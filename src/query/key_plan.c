@@ -156,15 +156,54 @@ static bool is_limit_zero(const json_t *node) {
            !plan_number(limit, "constant_integer");
 }
 
+static const json_t *find_definition(const route *at, size_t cte) {
+    for (; at; at = at->above)
+        if (plan_member_is(at->node, "type", "LOGICAL_MATERIALIZED_CTE") &&
+            plan_number(at->node, "table_index") == cte)
+            return plan_item(at->node, "children", 0);
+    return NULL;
+}
+
+static void add_filters(search *s, const json_t *node, const route *input, condition *use) {
+    if (plan_member_is(node, "type", "LOGICAL_FILTER"))
+        for (size_t i = 0; i < plan_count(node, "expressions"); i++)
+            add_filter(s, input, plan_item(node, "expressions", i), false, use);
+}
+
+/* Follows a column down the other side of a join, for the filters that its values have passed. */
+static void add_other_side(search *s, const route *join, route *other, condition *use) {
+    for (const json_t *node = plan_item(join->node, "children", !join->side); node;) {
+        bool is_aggregate = plan_has_plain_groups(node);
+        if (plan_member_is(node, "type", "LOGICAL_CTE_REF")) {
+            node = find_definition(join, plan_number(node, "cte_index"));
+            continue;
+        }
+        if (is_aggregate || plan_member_is(node, "type", "LOGICAL_PROJECTION")) {
+            const json_t *e =
+                plan_item(node, is_aggregate ? "groups" : "expressions", other->column);
+            if (!plan_member_is(e, "type", "BOUND_REF"))
+                return;
+            other->column = plan_number(e, "index");
+        } else if (!plan_member_is(node, "type", "LOGICAL_FILTER") ||
+                   plan_count(node, "projection_map")) {
+            return;
+        }
+        add_filters(s, node, other, use);
+        node = plan_item(node, "children", 0);
+    }
+}
+
 static void add_use(search *s, const route *end, size_t table) {
     s->keys = &s->scans->items[table]->snapshot.table.partition_keys;
     condition *use = add_part(s, &s->out->tables[table], (condition){.kind = CONDITION_ALL});
     for (const route *at = end->above; at; at = at->above) {
         if (is_limit_zero(at->node))
             add_part(s, use, (condition){.kind = CONDITION_ANY});
-        if (plan_member_is(at->node, "type", "LOGICAL_FILTER"))
-            for (size_t i = 0; i < plan_count(at->node, "expressions"); i++)
-                add_filter(s, at->below, plan_item(at->node, "expressions", i), false, use);
+        add_filters(s, at->node, at->below, use);
+        route other;
+        for (size_t i = 0; i < plan_count(at->node, "conditions"); i++)
+            if (route_cross_join(at, i, &other))
+                add_other_side(s, at, &other, use);
     }
 }
 
@@ -175,14 +214,6 @@ static size_t table_at(const search *s, const json_t *node) {
         return SIZE_MAX;
     const json_t *number = json_object_get(plan_item(call, "children", 0), "child");
     return plan_number(json_object_get(number, "value"), "value") - s->scans->first_number;
-}
-
-static const json_t *find_definition(const route *at, size_t cte) {
-    for (; at; at = at->above)
-        if (plan_member_is(at->node, "type", "LOGICAL_MATERIALIZED_CTE") &&
-            plan_number(at->node, "table_index") == cte)
-            return plan_item(at->node, "children", 0);
-    return NULL;
 }
 
 static void visit(search *s, route *above, const json_t *node) {

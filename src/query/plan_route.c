@@ -74,24 +74,34 @@ static bool lists_reference_to(const json_t *node, const char *list, size_t colu
 
 static bool add_column(key_expression *out, const route *at, size_t column, bool rejects_null);
 
-/* A column of the other side is known if the join makes it the same as something on this one. */
+bool route_cross_join(const route *join, size_t index, route *out) {
+    const json_t *pair = plan_item(join->node, "conditions", index);
+    const json_t *theirs = json_object_get(pair, join->side ? "left" : "right");
+    *out = (route){.below = join->below,
+                   .column = plan_number(theirs, "index"),
+                   .same_as = json_object_get(pair, join->side ? "right" : "left")};
+    /* Equal values of other types, such as 0.0 and -0.0, can still be told apart. */
+    return plan_member_is(join->node, "type", "LOGICAL_COMPARISON_JOIN") &&
+           is_among(join->node, "join_type", join->side ? " INNER LEFT " : " INNER RIGHT ") &&
+           plan_member_is(pair, "comparison", "COMPARE_EQUAL") &&
+           plan_member_is(theirs, "type", "BOUND_REF") &&
+           is_among(json_object_get(theirs, "return_type"), "id",
+                    " VARCHAR TINYINT SMALLINT INTEGER BIGINT DATE ");
+}
+
 static bool add_joined_equal(key_expression *out, const route *at, size_t column,
                              bool rejects_null) {
-    if (!plan_member_is(at->node, "type", "LOGICAL_COMPARISON_JOIN") ||
-        !is_among(at->node, "join_type", at->side ? " INNER LEFT " : " INNER RIGHT "))
-        return false;
-    for (size_t i = 0; i < plan_count(at->node, "conditions"); i++) {
-        const json_t *pair = plan_item(at->node, "conditions", i);
-        const json_t *theirs = json_object_get(pair, at->side ? "left" : "right");
-        /* Equal values of other types, such as 0.0 and -0.0, can still be told apart. */
-        if (plan_member_is(pair, "comparison", "COMPARE_EQUAL") &&
-            is_reference_to(theirs, column) &&
-            is_among(json_object_get(theirs, "return_type"), "id",
-                     " VARCHAR TINYINT SMALLINT INTEGER BIGINT DATE "))
-            return route_add_expression(
-                out, at->below, json_object_get(pair, at->side ? "right" : "left"), rejects_null);
-    }
+    route other;
+    for (size_t i = 0; i < plan_count(at->node, "conditions"); i++)
+        if (route_cross_join(at, i, &other) && other.column == column)
+            return add_column(out, &other, column, rejects_null);
     return false;
+}
+
+bool plan_has_plain_groups(const json_t *aggregate) {
+    return plan_count(aggregate, "grouping_sets") == 1 &&
+           json_array_size(plan_item(aggregate, "grouping_sets", 0)) ==
+               plan_count(aggregate, "groups");
 }
 
 static bool add_joined_column(key_expression *out, const route *at, size_t column,
@@ -149,6 +159,9 @@ static bool passes_column(const json_t *node, size_t column) {
 
 static bool add_column(key_expression *out, const route *at, size_t column, bool rejects_null) {
     const json_t *node = at->node;
+    if (at->same_as)
+        return column == at->column &&
+               route_add_expression(out, at->below, at->same_as, rejects_null);
     if (!at->below || picks_columns(node))
         return false;
     if (is_join(node))
@@ -160,8 +173,7 @@ static bool add_column(key_expression *out, const route *at, size_t column, bool
                    : route_add_expression(out, at->below, expression, rejects_null);
     }
     if (plan_member_is(node, "type", "LOGICAL_AGGREGATE_AND_GROUP_BY"))
-        return plan_count(node, "grouping_sets") == 1 &&
-               json_array_size(plan_item(node, "grouping_sets", 0)) == plan_count(node, "groups") &&
+        return plan_has_plain_groups(node) &&
                route_add_expression(out, at->below, plan_item(node, "groups", column),
                                     rejects_null);
     return passes_column(node, column) && add_column(out, at->below, column, rejects_null);

@@ -11,6 +11,10 @@ struct route {
     const json_t *node;
     size_t side;          /* which of its children the route goes on to */
     route *above, *below; /* the last is a stand-in's filter */
+
+    /* In place of a node: of its columns only this one is known, as an expression over `below`. */
+    size_t column;
+    const json_t *same_as;
 };
 
 /* Zero it, and set `keys`. The caller frees `sql`. */
@@ -27,6 +31,14 @@ typedef struct {
  * thrown away, which lets it through outer joins. */
 bool route_add_expression(key_expression *out, const route *input, const json_t *expression,
                           bool rejects_null);
+
+/* Whether the join's condition of this index makes a column of the other side the same as an
+ * expression of the route's side, in all the rows that it takes from the route's side. If so, `out`
+ * stands for the other side. */
+bool route_cross_join(const route *join, size_t index, route *out);
+
+/* Whether an aggregate has each of its groups' columns in every row. */
+bool plan_has_plain_groups(const json_t *aggregate);
 
 /* The call of weir_stand_in that the expression is, or is a cast of; or NULL. */
 const json_t *plan_stand_in_call(const json_t *expression);
