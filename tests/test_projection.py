@@ -57,7 +57,10 @@ def test_enum(weir):
 
 
 def test_only_digits_pads_an_integer(weir):
-    projection = {"a": "type=integer range=01,99", "b": "type=integer range=0,30 digits=2 interval=5"}
+    projection = {
+        "a": "type=integer range=01,99",
+        "b": "type=integer range=0,30 digits=2 interval=5",
+    }
     create(weir, "a string, b int", projection, "${a}/x${b}")
     fill(weir, "1/x05", "01/x05", "1/x5", "1/x06", "99/x30", "100/x00")
     check(weir, {"true": [0, 4], "a = '1'": [0], "a = '01'": [], "a::int + b > 100": [4]})
@@ -112,7 +115,11 @@ def test_hours_of_eighty_years(weir):
     ("properties", "inside", "outside"),
     [
         ("format=yyyy-MM range=2023-11,2024-02", ["2023-11", "2024-02"], ["2023-10", "2024-03"]),
-        ("format=dd-MM-yyyy range=31-12-2023,02-01-2024", ["31-12-2023", "02-01-2024"], ["1-1-2024"]),
+        (
+            "format=dd-MM-yyyy range=31-12-2023,02-01-2024",
+            ["31-12-2023", "02-01-2024"],
+            ["1-1-2024"],
+        ),
         (
             "format=yyyyMMdd range=20240131,20240430 interval=1 interval.unit=months",
             ["20240131", "20240229", "20240331", "20240430"],
@@ -137,7 +144,9 @@ def test_bounds_that_follow_the_clock(weir):
     today = datetime.now(UTC).date()
     fill(weir, *(f"{today + timedelta(days):%Y/%m/%d}" for days in range(-6, 6)))
     (row,) = select(weir, "SELECT list(d ORDER BY d) AS days, current_date AS today FROM t")
-    offsets = [(date.fromisoformat(day) - date.fromisoformat(row["today"])).days for day in row["days"]]
+    offsets = [
+        (date.fromisoformat(day) - date.fromisoformat(row["today"])).days for day in row["days"]
+    ]
     assert offsets == [-3, -2, -1, 0, 1]
     assert scan(weir, ["SELECT count(*) FROM t WHERE d >= now() - INTERVAL 2 DAY"]) == [(3, 3)]
 
@@ -214,7 +223,9 @@ def test_narrowed_ranges_lose_no_value(weir):
     fill(weir, *(f"day={day}/k={k}" for day, k in rows))
     maker = Queries(int(os.environ.get("PRUNING_SEED", "3")))
     near = "day BETWEEN '2023-12-30' AND '2024-01-07' AND k BETWEEN -2 AND 6"
-    conditions = [maker.condition().replace("FROM t WHERE", f"FROM t WHERE {near} AND") for _ in range(40)]
+    conditions = [
+        maker.condition().replace("FROM t WHERE", f"FROM t WHERE {near} AND") for _ in range(40)
+    ]
     queries = [f"SELECT list(n ORDER BY n) FROM t WHERE {near} AND ({c})" for c in conditions]
     with connect() as db:
         db.execute("CREATE TABLE t (n int, day varchar, k int)")

@@ -72,7 +72,9 @@ def full_scan(bench: Bench, workload: str) -> tuple[bool, str]:
     files = SCAN.format("EXCLUDE _extra", f"'{folder}/*.parquet'")
     ours, theirs = race(
         [
-            weir(bench, "query", "-f", "csv", "--no-header", SCAN.format("EXCLUDE _extra", workload)),
+            weir(
+                bench, "query", "-f", "csv", "--no-header", SCAN.format("EXCLUDE _extra", workload)
+            ),
             ["duckdb", "-no-init", "-csv", "-noheader", "-c", f"{DUCKDB_OFFLINE} {files}"],
         ],
         bench.runs,
