@@ -24,7 +24,7 @@ static const char layout[] =
     "  compression TEXT NOT NULL, evolves BIGINT NOT NULL, schema_version BIGINT NOT NULL,"
     "  version BIGINT NOT NULL, is_declared BIGINT NOT NULL, prefix TEXT,"
     "  created BIGINT NOT NULL, glue TEXT, declares_extra BIGINT NOT NULL,"
-    "  is_unreadable BIGINT NOT NULL, format TEXT NOT NULL, delimiter BIGINT NOT NULL,"
+    "  is_foreign BIGINT NOT NULL, format TEXT NOT NULL, delimiter BIGINT NOT NULL,"
     "  omits_header BIGINT NOT NULL, raw TEXT, drops_empty BIGINT NOT NULL,"
     "  flattens BIGINT NOT NULL, requires_filter BIGINT NOT NULL,"
     "  UNIQUE (database_name, name));"

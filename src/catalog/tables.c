@@ -196,7 +196,7 @@ bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error
     sql_rows rows = sql_query(c,
                               "SELECT id, location, partition_time, timezone, compression, evolves,"
                               " schema_version, version, is_declared, prefix, created, glue,"
-                              " declares_extra, is_unreadable, format, delimiter, omits_header,"
+                              " declares_extra, is_foreign, format, delimiter, omits_header,"
                               " raw, drops_empty, flattens, requires_filter FROM tables"
                               " WHERE database_name = $1 AND name = $2",
                               WITH(TEXT(name->database), TEXT(name->table)));
@@ -214,7 +214,7 @@ bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error
         t.created = sql_number(&rows, 10);
         t.glue = text_copy(sql_text(&rows, 11));
         t.declares_extra = sql_number(&rows, 12);
-        t.is_unreadable = sql_number(&rows, 13);
+        t.is_foreign = sql_number(&rows, 13);
         t.format = format_named(sql_text(&rows, 14));
         t.csv =
             (csv_style){(uint8_t)sql_number(&rows, 15), sql_number(&rows, 16), .for_table = true};
@@ -252,21 +252,20 @@ bool catalog_add_table(catalog *c, table_def *t, error *err) {
     t->version = 0;
     t->created = clock_now();
     const char *compression = codec_name(t->compression);
-    bool ok =
-        (catalog_add_database(c, t->name.database, NULL, err) || err->code == ERR_EXISTS) &&
-        sql_get_number(c, "SELECT coalesce(max(id), 0) + 1 FROM tables", NO_ARGUMENTS, &t->id,
-                       err) &&
-        sql_run(c,
-                "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, $9, $10,"
-                " $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, 0)",
-                WITH(NUMBER(t->id), TEXT(t->name.database), TEXT(t->name.table), TEXT(t->location),
-                     TEXT(t->partition_time), TEXT(t->timezone), TEXT(compression),
-                     NUMBER(t->evolves), NUMBER(t->is_declared), TEXT(t->prefix),
-                     NUMBER(t->created), TEXT(t->glue), NUMBER(t->declares_extra),
-                     NUMBER(t->is_unreadable), TEXT(t->format->name), NUMBER(t->csv.delimiter),
-                     NUMBER(t->csv.omits_header), TEXT(t->raw), NUMBER(t->drops_empty),
-                     NUMBER(t->flattens)),
-                err);
+    bool ok = (catalog_add_database(c, t->name.database, NULL, err) || err->code == ERR_EXISTS) &&
+              sql_get_number(c, "SELECT coalesce(max(id), 0) + 1 FROM tables", NO_ARGUMENTS, &t->id,
+                             err) &&
+              sql_run(c,
+                      "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, $9, $10,"
+                      " $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, 0)",
+                      WITH(NUMBER(t->id), TEXT(t->name.database), TEXT(t->name.table),
+                           TEXT(t->location), TEXT(t->partition_time), TEXT(t->timezone),
+                           TEXT(compression), NUMBER(t->evolves), NUMBER(t->is_declared),
+                           TEXT(t->prefix), NUMBER(t->created), TEXT(t->glue),
+                           NUMBER(t->declares_extra), NUMBER(t->is_foreign), TEXT(t->format->name),
+                           NUMBER(t->csv.delimiter), NUMBER(t->csv.omits_header), TEXT(t->raw),
+                           NUMBER(t->drops_empty), NUMBER(t->flattens)),
+                      err);
     return ok && put_list(c, t, "partition-by", &t->partition_by, err) &&
            put_list(c, t, "unnest", &t->unnest, err) && put_list(c, t, "pivot", &t->pivot, err) &&
            put_list(c, t, "select", &t->select, err) && catalog_set_schema(c, t, err);
@@ -276,9 +275,9 @@ bool catalog_redefine_table(catalog *c, table_def *t, error *err) {
     t->schema_version++;
     return sql_run(c,
                    "UPDATE tables SET location = $1, glue = $2, declares_extra = $3,"
-                   " is_unreadable = $4, format = $5 WHERE id = $6",
+                   " is_foreign = $4, format = $5 WHERE id = $6",
                    WITH(TEXT(t->location), TEXT(t->glue), NUMBER(t->declares_extra),
-                        NUMBER(t->is_unreadable), TEXT(t->format->name), NUMBER(t->id)),
+                        NUMBER(t->is_foreign), TEXT(t->format->name), NUMBER(t->id)),
                    err) &&
            catalog_set_schema(c, t, err);
 }

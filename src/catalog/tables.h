@@ -67,7 +67,7 @@ typedef struct {
      * partition options. */
     char *glue;
     bool declares_extra; /* Glue's columns include _extra; without that the files lack it */
-    bool is_unreadable; /* Glue's format is not Parquet or ORC: it only lends streams its columns */
+    bool is_foreign;     /* weir commits no files of its format: see table/storage.h */
 
     int64_t created; /* microseconds */
     int64_t version; /* counts the changes to the table's files; snapshots are taken at one */
@@ -111,7 +111,7 @@ static inline field table_written_columns(const table_def *t) {
 
 /* Whether weir can read its files again, which takes DuckDB. */
 static inline bool table_is_readable(const table_def *t) {
-    return !t->is_unreadable && (t->format == &format_parquet || t->format->is_text);
+    return !t->is_foreign && (t->format == &format_parquet || t->format->is_text);
 }
 
 /* Every table, sorted by database and name. The caller frees `*names`. */

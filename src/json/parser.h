@@ -40,8 +40,8 @@ typedef struct {
     size_t memory;        /* a record whose columns would take more is rejected */
     int64_t now;          /* the arrival of records that are in no part */
 
-    /* Firehose's rules, for text in parts: see convert_options. With `is_verbatim` the batch has
-     * one column before _extra. */
+    /* Firehose's rules, for text in parts: see convert_options. `serde` works on any text. With
+     * `is_verbatim` the batch has one column before _extra. */
     serde_options serde;
     bool keeps_dropped_keys, is_verbatim, requires_keys;
 } parser_options;

@@ -85,16 +85,6 @@ ALWAYS_INLINE const uint8_t *parse_row(parser *ps, const uint8_t *p) {
     return end;
 }
 
-/* Returns where it stopped: at the end, or because the batch is full. */
-static const uint8_t *parse_text(parser *ps, const record_text *records, const uint8_t *p) {
-    const uint8_t *text_end = records->text + records->len;
-    while ((p = skip_to_record(p, records->in_array)) < text_end && ps->rows < ps->row_limit) {
-        const uint8_t *end = parse_row(ps, p);
-        p = LIKELY(end) ? end + (*end == '\n') : reject_record(ps, records, p);
-    }
-    return p;
-}
-
 PRINTF(3) static COLD void reject_for(parser *ps, const char *kind, const char *format, ...) {
     parser_reject *reject = add_reject(ps, ps->text, 0);
     va_list args;
@@ -117,6 +107,29 @@ static bool check_strictly(parser *ps) {
     if (ps->refusal)
         reject_for(ps, "value", "%s %s", ps->refusal, ps->refused->name);
     return !ps->refusal;
+}
+
+/* Takes back a row with a value that a SerDe refuses. Without an `end` it is rejected anyway. */
+static COLD void refuse_row(parser *ps, const uint8_t *p, const uint8_t *end) {
+    if (end && !check_strictly(ps)) {
+        ps->rejects[ps->reject_count - 1].offset = (size_t)(p - ps->text);
+        ps->rejects[ps->reject_count - 1].len = (size_t)(end - p);
+        ps->rows--;
+        column_roll_back(&ps->batch.root, ps->rows, ps->rows + 1);
+    }
+    ps->refusal = NULL;
+}
+
+/* Returns where it stopped: at the end, or because the batch is full. */
+static const uint8_t *parse_text(parser *ps, const record_text *records, const uint8_t *p) {
+    const uint8_t *text_end = records->text + records->len;
+    while ((p = skip_to_record(p, records->in_array)) < text_end && ps->rows < ps->row_limit) {
+        const uint8_t *end = parse_row(ps, p);
+        if (UNLIKELY(ps->refusal))
+            refuse_row(ps, p, end);
+        p = LIKELY(end) ? end + (*end == '\n') : reject_record(ps, records, p);
+    }
+    return p;
 }
 
 static void parse_objects(parser *ps, const record_text *record) {

@@ -15,6 +15,7 @@ typedef struct duck_chunk duck_chunk;
 typedef struct duck_vector duck_vector;
 typedef struct duck_function duck_function;
 typedef struct duck_call duck_call;
+typedef struct duck_value duck_value;
 typedef struct duck_arrow_options duck_arrow_options;
 typedef struct duck_error duck_error;
 
@@ -122,6 +123,43 @@ typedef void duck_callback(duck_call *call, duck_chunk *arguments, duck_vector *
     X(uint64_t, struct_type_child_count, duck_type *)                                              \
     X(char *, struct_type_child_name, duck_type *, uint64_t)                                       \
     X(duck_type *, struct_type_child_type, duck_type *, uint64_t)                                  \
+    X(duck_type *, create_decimal_type, uint8_t, uint8_t)                                          \
+    X(duck_type *, create_map_type, duck_type *, duck_type *)                                      \
+    X(duck_type *, create_struct_type, duck_type **, const char **, uint64_t)                      \
+    X(duck_function *, create_table_function, void)                                                \
+    X(void, table_function_set_name, duck_function *, const char *)                                \
+    X(void, table_function_add_parameter, duck_function *, duck_type *)                            \
+    X(void, table_function_set_extra_info, duck_function *, void *, void (*)(void *))              \
+    X(void, table_function_set_bind, duck_function *, void (*)(duck_call *))                       \
+    X(void, table_function_set_init, duck_function *, void (*)(duck_call *))                       \
+    X(void, table_function_set_local_init, duck_function *, void (*)(duck_call *))                 \
+    X(void, table_function_set_function, duck_function *, void (*)(duck_call *, duck_chunk *))     \
+    X(void, table_function_supports_projection_pushdown, duck_function *, bool)                    \
+    X(int, register_table_function, duck_connection *, duck_function *)                            \
+    X(void, destroy_table_function, duck_function **)                                              \
+    X(void *, bind_get_extra_info, duck_call *)                                                    \
+    X(duck_value *, bind_get_parameter, duck_call *, uint64_t)                                     \
+    X(int64_t, get_int64, duck_value *)                                                            \
+    X(void, destroy_value, duck_value **)                                                          \
+    X(void, bind_add_result_column, duck_call *, const char *, duck_type *)                        \
+    X(void, bind_set_bind_data, duck_call *, void *, void (*)(void *))                             \
+    X(void, bind_set_cardinality, duck_call *, uint64_t, bool)                                     \
+    X(void, bind_set_error, duck_call *, const char *)                                             \
+    X(void *, init_get_extra_info, duck_call *)                                                    \
+    X(void *, init_get_bind_data, duck_call *)                                                     \
+    X(uint64_t, init_get_column_count, duck_call *)                                                \
+    X(uint64_t, init_get_column_index, duck_call *, uint64_t)                                      \
+    X(void, init_set_init_data, duck_call *, void *, void (*)(void *))                             \
+    X(void, init_set_max_threads, duck_call *, uint64_t)                                           \
+    X(void, init_set_error, duck_call *, const char *)                                             \
+    X(void *, function_get_init_data, duck_call *)                                                 \
+    X(void *, function_get_local_init_data, duck_call *)                                           \
+    X(void, function_set_error, duck_call *, const char *)                                         \
+    X(uint64_t, vector_size, void)                                                                 \
+    X(void, data_chunk_set_size, duck_chunk *, uint64_t)                                           \
+    X(duck_vector *, struct_vector_get_child, duck_vector *, uint64_t)                             \
+    X(void, unsafe_vector_assign_string_element_len, duck_vector *, uint64_t, const char *,        \
+      uint64_t)                                                                                    \
     X(duck_function *, create_scalar_function, void)                                               \
     X(void, scalar_function_set_name, duck_function *, const char *)                               \
     X(void, scalar_function_add_parameter, duck_function *, duck_type *)                           \

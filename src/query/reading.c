@@ -14,13 +14,6 @@ file_reading reading_of_table(const table_def *t, const database *db) {
     return (file_reading){t->format, t->csv, &t->file_schema, longest};
 }
 
-static bool holds(const field *type, type_kind kind) {
-    bool is_found = type->kind == kind;
-    for (size_t i = 0; !is_found && i < type->child_count; i++)
-        is_found = holds(&type->children[i], kind);
-    return is_found;
-}
-
 /* DuckDB's JSON reader has rules of its own for these, so they are taken as text and then cast. */
 static void leave_as_text(field *type) {
     if (type->kind == TYPE_DECIMAL || type->kind == TYPE_BINARY || type->kind == TYPE_DATE ||
@@ -46,7 +39,7 @@ static void add_json_type(buf *sql, const field *type, const char *suffix) {
  * then every number is put in quotes first. The 0 at the end keeps a match from starting inside a
  * string. */
 static void add_parsed_json(buf *sql, const char *text, const field *type) {
-    bool quotes_numbers = holds(type, TYPE_DECIMAL);
+    bool quotes_numbers = field_holds(type, TYPE_DECIMAL);
     if (quotes_numbers)
         buf_printf(sql, "from_json(regexp_replace('[' || %s || ',0]', '%s', '\\1\"\\2\"', 'g')",
                    text, "((?:\"(?:[^\"\\\\]|\\\\.)*\"|[^\"0-9-])*)(-?[0-9][0-9.e+-]*)");
@@ -79,7 +72,7 @@ static void add_decoded_fields(buf *sql, const char *value, const field *type, i
 /* The value, with bytes in place of base64 at every depth. */
 static void add_decoded(buf *sql, const char *value, const field *type, int depth) {
     char *item = text_format("item%d", depth);
-    if (!holds(type, TYPE_BINARY)) {
+    if (!field_holds(type, TYPE_BINARY)) {
         buf_add_text(sql, value);
     } else if (type->kind == TYPE_BINARY) {
         buf_printf(sql, "from_base64(%s)", value);
@@ -144,7 +137,8 @@ void reading_add_column(const file_reading *r, size_t index, buf *sql) {
 
 static void add_parquet(const file_reading *r, const char *patterns, buf *sql) {
     buf type = {0};
-    buf_printf(sql, "read_parquet(%s, " OF_EVERY_READER ", schema=MAP {", patterns);
+    buf_printf(sql, "read_parquet(%s, " OF_EVERY_READER "%s, schema=MAP {", patterns,
+               r->has_bare_text ? ", binary_as_string=true" : "");
     for (size_t i = 0; i < r->schema->child_count; i++) {
         type.len = 0;
         sql_add_type(&type, &r->schema->children[i]);
@@ -176,7 +170,7 @@ static void add_csv(const file_reading *r, const char *patterns, buf *sql) {
 
 /* read_json is the quicker way, but cannot give exact decimals or a second `filename`. */
 static void add_json_lines(const file_reading *r, const char *patterns, buf *sql) {
-    bool needs_text = holds(r->schema, TYPE_DECIMAL) || field_find(r->schema, "filename");
+    bool needs_text = field_holds(r->schema, TYPE_DECIMAL) || field_find(r->schema, "filename");
     if (needs_text) {
         buf_add_text(sql, "(SELECT unnest(");
         add_parsed_json(sql, "json", r->schema);

@@ -11,6 +11,7 @@ typedef struct {
     csv_style csv;
     const field *schema;   /* CSV goes by position, so there it has every column of the files */
     uint64_t longest_line; /* in bytes; DuckDB sets memory aside for it on each thread */
+    bool has_bare_text;    /* Parquet's bytes are all text, even if not marked so */
 } file_reading;
 
 file_reading reading_of_table(const table_def *t, const database *db);

@@ -4,6 +4,7 @@
 #include "query/remote.h"
 #include "query/sql_text.h"
 #include "query/statement.h"
+#include "store/input.h"
 
 scan *scans_add(scan_set *set, const seal_tools *tools, const table_name *name, error *err) {
     scan *s = NEW(scan);
@@ -19,6 +20,9 @@ void scans_clear(scan_set *set) {
         free(s->refusal);
         free(s->files.items);
         names_free(&s->paths);
+        storage_free(&s->storage);
+        free(s->listed);
+        buf_free(&s->notes);
         snapshot_close(&s->snapshot);
         stage_close(&s->pending);
         free(s);
@@ -96,7 +100,7 @@ typedef struct {
 } call;
 
 static bool misused(error *err) {
-    return fail(err, ERR_USAGE, "this function is only for weir's own views");
+    return fail(err, ERR_USAGE, ONLY_FOR_VIEWS);
 }
 
 static bool give_files(const call *c, error *err) {
@@ -122,6 +126,15 @@ static bool give_files(const call *c, error *err) {
     return true;
 }
 
+static const snapshot_file *find_file(const call *c, const duck_string *name, error *err) {
+    span path = {(const uint8_t *)duck.string_t_data(name), name->len};
+    size_t index = names_find(&c->scan->paths, path);
+    if (index != NAME_MISSING)
+        return &c->scan->files.items[index];
+    fail(err, ERR_INPUT, "%.*s is not a file of the table", SPAN_ARG(path));
+    return NULL;
+}
+
 static bool give_partition(const call *c, error *err) {
     const duck_string *paths = c->second;
     int64_t *out = duck.vector_get_data(c->out);
@@ -130,11 +143,29 @@ static bool give_partition(const call *c, error *err) {
             out[row] = out[row - 1];
             continue;
         }
-        span path = {(const uint8_t *)duck.string_t_data(&paths[row]), paths[row].len};
-        size_t index = names_find(&c->scan->paths, path);
-        if (index == NAME_MISSING)
-            return fail(err, ERR_INPUT, "%.*s is not a file of the table", SPAN_ARG(path));
-        out[row] = (int64_t)c->scan->files.items[index].partition;
+        const snapshot_file *f = find_file(c, &paths[row], err);
+        if (!f)
+            return false;
+        out[row] = (int64_t)f->partition;
+    }
+    return true;
+}
+
+static bool give_address(const call *c, error *err) {
+    const duck_string *paths = c->second;
+    duck_string *out = duck.vector_get_data(c->out);
+    for (size_t row = 0; row < c->rows; row++) {
+        if (row && memcmp(&paths[row], &paths[row - 1], sizeof *paths) == 0) {
+            out[row] = out[row - 1];
+            continue;
+        }
+        const snapshot_file *f = find_file(c, &paths[row], err);
+        if (!f)
+            return false;
+        char *address = f->listed ? text_copy(f->listed->path)
+                                  : text_format("%s/%s", c->scan->snapshot.location, f->key);
+        duck.vector_assign_string_element(c->out, row, address);
+        free(address);
     }
     return true;
 }
@@ -213,6 +244,10 @@ static void weir_partition(duck_call *from, duck_chunk *arguments, duck_vector *
     answer(from, arguments, 2, out, give_partition);
 }
 
+static void weir_address(duck_call *from, duck_chunk *arguments, duck_vector *out) {
+    answer(from, arguments, 2, out, give_address);
+}
+
 static void weir_key(duck_call *from, duck_chunk *arguments, duck_vector *out) {
     answer(from, arguments, 3, out, give_key);
 }
@@ -233,6 +268,7 @@ bool scans_register(scan_set *set, database *db, error *err) {
         {"weir_files", weir_files, texts, {number}},
         {"weir_partition", weir_partition, number, {number, text}},
         {"weir_stand_in", weir_stand_in, text, {number}},
+        {"weir_address", weir_address, text, {number, text}},
         {"weir_key", weir_key, text, {number, number, number}},
     };
     bool ok = true;

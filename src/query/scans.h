@@ -3,6 +3,7 @@
  *
  *   weir_files(TABLE)                  the patterns of its files
  *   weir_partition(TABLE, PATH)        the number of a file's partition
+ *   weir_address(TABLE, PATH)          where the file lies, as the table's location is spelled
  *   weir_key(TABLE, PARTITION, KEY)    the text of a partition's value, or NULL
  *   weir_stand_in(TABLE)               fails, with the scan's `refusal`
  *
@@ -12,6 +13,9 @@
 #include "base/names.h"
 #include "query/database.h"
 #include "stream/preview.h"
+#include "table/storage.h"
+
+#define ONLY_FOR_VIEWS "this function is only for weir's own views"
 
 /* Rows of key values to try a condition on. */
 typedef struct {
@@ -36,6 +40,12 @@ typedef struct {
     snapshot_file_list files;
     name_table paths; /* numbered as `files` is */
     size_t listed_partitions;
+
+    /* Of an external table: see external.h. */
+    table_storage storage;
+    struct input *listed; /* those of `files` that weir did not commit, with borrowed strings */
+    size_t listed_count;
+    buf notes;
 } scan;
 
 /* It must not move once registered. A zeroed one holds no scans. */

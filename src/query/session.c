@@ -5,11 +5,13 @@
 #include "query/athena/information_schema.h"
 #include "query/athena/tables.h"
 #include "query/athena/translate.h"
+#include "query/external.h"
 #include "query/paths.h"
 #include "query/prune.h"
 #include "query/remote.h"
 #include "query/reread.h"
 #include "query/sql_text.h"
+#include "query/text_scan.h"
 #include "query/views.h"
 
 enum { TABLES_LISTED = 12 };
@@ -49,6 +51,7 @@ session *session_open(const session_options *options, error *err) {
     s->options = *options;
     s->tools = (seal_tools){&s->lake, &duckdb_table_reader, limits.threads, limits.memory};
     if (database_open(&s->db, limits, err) && scans_register(&s->scans, &s->db, err) &&
+        text_scan_register(&s->scans, &s->db, err) &&
         view_add_database(&s->db, DEFAULT_DATABASE, err) && use_database(s, err))
         return s;
     session_close(s);
@@ -204,7 +207,7 @@ static bool define_tables(session *s, const mentions *m, error *err) {
             return false;
     for (size_t i = 0; i < s->scans.count; i++) {
         const snapshot *table = &s->scans.items[i]->snapshot;
-        if (!remote_allow_location(&s->db, table->location, err))
+        if (!external_allow_stores(&s->db, table, err))
             return wrap(err, "cannot read the table %s", table->table.name.text);
     }
     if (s->options.dialect == DIALECT_ATHENA && !translate(s, err))
@@ -251,14 +254,33 @@ static void explain_missing_table(const session *s, error *err) {
     free(missing);
 }
 
+static void explain_damage(void *context, error *err) {
+    session *s = context;
+    if (!is_unnamed_damage(err))
+        return;
+    end_transaction(s);
+    for (size_t i = 0; i < s->scans.count; i++)
+        if (external_name_damage(&s->db, s->scans.items[i], err))
+            break;
+}
+
 static bool start(session *s, const mentions *m, result_use use, error *err) {
-    return define_tables(s, m, err) &&
-           (s->is_checking ||
-            (s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err)));
+    if (!define_tables(s, m, err))
+        return false;
+    if (s->is_checking)
+        return true;
+    if ((s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err))) {
+        s->running->explain = explain_damage;
+        s->running->explain_context = s;
+    } else {
+        explain_damage(s, err);
+    }
+    return s->running;
 }
 
 static void explain_translated(void *context, error *err) {
     session *s = context;
+    explain_damage(s, err);
     translation_explain(&s->translated, buf_span(&s->typed), err);
 }
 
@@ -336,11 +358,11 @@ bool session_check(session *s, span sql, table_name **tables, size_t *count, err
 }
 
 void session_account(session *s, scan_totals *scanned, buf *notes) {
-    (void)notes;
     for (size_t i = 0; i < s->scans.count; i++) {
         const snapshot_file_list *files = &s->scans.items[i]->files;
         scanned->has_tables |= s->scans.items[i]->is_read;
         scanned->files += files->count;
+        buf_add_span(notes, buf_span(&s->scans.items[i]->notes));
         for (size_t f = 0; f < files->count; f++)
             scanned->bytes += files->items[f].bytes;
     }

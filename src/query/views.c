@@ -1,6 +1,7 @@
 #include "query/views.h"
 
 #include "base/memory.h"
+#include "query/external.h"
 #include "query/reading.h"
 #include "query/sql_text.h"
 
@@ -24,106 +25,148 @@ bool view_add_database(database *db, const char *name, error *err) {
     return execute_and_free(db, &sql, err);
 }
 
+/* Where a view's values come from. */
+typedef struct {
+    const char *constant; /* SQL for every column, and for the WHERE; or else NULL */
+    file_reading files;
+    const parquet_fit *fit; /* or NULL */
+    bool is_parsed;         /* by weir_text */
+} view_source;
+
+static void add_failure(buf *sql, const char *message) {
+    buf_add_text(sql, "error(");
+    sql_add_string(sql, message);
+    buf_add_byte(sql, ')');
+}
+
 /* Each of the following adds ", VALUE AS NAME" for some columns. */
-static void add_file_columns(buf *sql, const file_reading *r, size_t from, size_t to) {
-    for (size_t i = from; i < to; i++) {
-        buf_add_text(sql, ", ");
-        reading_add_column(r, i, sql);
-        buf_add_text(sql, " AS ");
-        sql_add_name(sql, r->schema->children[i].name);
-    }
+static void add_constant(buf *sql, const char *value, const field *type) {
+    buf_printf(sql, ", %s::", value);
+    sql_add_type(sql, type);
+    buf_add_text(sql, " AS ");
+    sql_add_name(sql, type->name);
 }
 
-static void add_fixed_columns(buf *sql, const char *value, const field *schema, size_t from,
-                              size_t to) {
-    for (size_t i = from; i < to; i++) {
-        buf_printf(sql, ", %s::", value);
-        sql_add_type(sql, &schema->children[i]);
-        buf_add_text(sql, " AS ");
-        sql_add_name(sql, schema->children[i].name);
-    }
-}
-
-static void add_files(buf *sql, const database *db, const scan *s) {
-    file_reading r = reading_of_table(&s->snapshot.table, db);
-    size_t extra = r.schema->child_count - 1;
-    char *partition = text_format("weir_partition(%zu, filename)", s->number);
-    char *patterns = text_format("weir_files(%zu)", s->number);
-    add_file_columns(sql, &r, 0, extra);
-    scan_add_key_columns(s, partition, sql);
-    add_file_columns(sql, &r, extra, extra + 1);
-    buf_add_text(sql, s->shows_path ? ", filename AS \"" PATH_COLUMN "\" FROM " : " FROM ");
-    reading_add_files(&r, patterns, sql);
-    free(partition);
-    free(patterns);
-}
-
-/* Every column is `value`, and so is the WHERE. */
-static void add_constant_row(buf *sql, const scan *s, const char *value) {
-    const table_def *table = &s->snapshot.table;
-    size_t extra = table->file_schema.child_count - 1;
-    add_fixed_columns(sql, value, &table->file_schema, 0, extra);
-    add_fixed_columns(sql, value, &table->partition_keys, 0, table->partition_keys.child_count);
-    add_fixed_columns(sql, value, &table->file_schema, extra, extra + 1);
-    if (s->shows_path)
-        buf_printf(sql, ", %s::VARCHAR AS \"" PATH_COLUMN "\"", value);
-    buf_printf(sql, " WHERE %s", value);
-}
-
-/* DuckDB refuses an empty list of files. The view of a table that cannot be read fails only when it
- * is run, so that the table is still listed; every column fails too, or a filter could skip that.
- */
-static void add_no_rows(buf *sql, const scan *s) {
-    const table_def *table = &s->snapshot.table;
+/* As in Athena, a column that some file does not fit fails only the queries that use it. */
+static void add_fitted(buf *sql, const view_source *from, size_t index) {
     buf value = {0};
-    if (table->is_unreadable)
-        buf_printf(&value,
-                   "error('the table %s cannot be read yet: its Glue definition has another format "
-                   "than Parquet')",
-                   table->name.text);
-    else if (!table_is_readable(table))
-        buf_printf(
-            &value,
-            "error('the table %s is ORC, which DuckDB cannot read: querying it needs Trino')",
-            table->name.text);
+    if (from->fit->problems[index])
+        add_failure(&value, from->fit->problems[index]);
     else
-        buf_add_text(&value, "NULL");
-    add_constant_row(sql, s, buf_text(&value));
+        reading_add_column(&from->files, index, &value);
+    add_constant(sql, buf_text(&value), &from->fit->shown.children[index]);
     buf_free(&value);
 }
 
-/* Gives the place of the first column's comma, which is to become a space. */
-static size_t start_view(buf *sql, const table_name *name) {
-    buf_add_text(sql, "CREATE OR REPLACE VIEW ");
-    add_view_name(sql, name);
-    buf_add_text(sql, " AS SELECT");
-    return sql->len;
+static void add_file_column(buf *sql, const view_source *from, const field *schema, size_t index) {
+    if (from->constant) {
+        add_constant(sql, from->constant, &schema->children[index]);
+    } else if (from->fit) {
+        add_fitted(sql, from, index);
+    } else {
+        buf_add_text(sql, ", ");
+        if (from->is_parsed)
+            buf_printf(sql, "c%zu", index);
+        else
+            reading_add_column(&from->files, index, sql);
+        buf_add_text(sql, " AS ");
+        sql_add_name(sql, schema->children[index].name);
+    }
+}
+
+static void add_keys(buf *sql, const view_source *from, const scan *s) {
+    const field *keys = &s->snapshot.table.partition_keys;
+    for (size_t i = 0; from->constant && i < keys->child_count; i++)
+        add_constant(sql, from->constant, &keys->children[i]);
+    char *partition = text_format("weir_partition(%zu, filename)", s->number);
+    if (!from->constant)
+        scan_add_key_columns(s, partition, sql);
+    free(partition);
+}
+
+static void add_columns(buf *sql, const view_source *from, const scan *s) {
+    const table_def *t = &s->snapshot.table;
+    size_t extra = t->file_schema.child_count - 1;
+    for (size_t i = 0; i < extra; i++)
+        add_file_column(sql, from, &t->file_schema, i);
+    add_keys(sql, from, s);
+    if (!t->glue || t->declares_extra || s->snapshot.is_fed)
+        add_file_column(sql, from, &t->file_schema, extra);
+    else if (!extra && !t->partition_keys.child_count) /* a view needs a column */
+        add_constant(sql, from->constant ? from->constant : "NULL", t->file_schema.children);
+    if (s->shows_path && from->constant)
+        add_constant(sql, from->constant, &(field){.name = PATH_COLUMN, .kind = TYPE_STRING});
+    else if (s->shows_path)
+        buf_printf(sql, ", weir_address(%zu, filename) AS \"" PATH_COLUMN "\"", s->number);
+}
+
+static bool create_view(database *db, const scan *s, const view_source *from, error *err) {
+    buf sql = {0};
+    buf_add_text(&sql, "CREATE OR REPLACE VIEW ");
+    add_view_name(&sql, &s->snapshot.table.name);
+    buf_add_text(&sql, " AS SELECT");
+    size_t first_comma = sql.len;
+    add_columns(&sql, from, s);
+    sql.ptr[first_comma] = ' ';
+    char *patterns = text_format("weir_files(%zu)", s->number);
+    buf_add_text(&sql, from->constant ? " WHERE " : " FROM ");
+    if (from->constant)
+        buf_add_text(&sql, from->constant);
+    else if (from->is_parsed)
+        buf_printf(&sql, "weir_text(%zu)", s->number);
+    else
+        reading_add_files(&from->files, patterns, &sql);
+    free(patterns);
+    return execute_and_free(db, &sql, err) ||
+           wrap(err, "cannot read the table %s", s->snapshot.table.name.text);
 }
 
 bool view_define_stand_in(database *db, const scan *s, error *err) {
-    buf sql = {0};
     char *call = text_format("weir_stand_in(%zu)", s->number);
-    size_t first_comma = start_view(&sql, &s->snapshot.table.name);
-    add_constant_row(&sql, s, call);
-    sql.ptr[first_comma] = ' ';
+    bool ok = create_view(db, s, &(view_source){call}, err);
     free(call);
-    return execute_and_free(db, &sql, err);
+    return ok;
+}
+
+static bool check_readable(scan *s, error *err) {
+    const table_def *t = &s->snapshot.table;
+    if (t->format == &format_orc)
+        return fail(err, ERR_INPUT,
+                    "the table %s is ORC, which DuckDB cannot read: querying it needs Trino",
+                    t->name.text);
+    return !t->glue || external_check(s, err);
+}
+
+/* It fails only when it is run, so that the table is still listed. Every column fails too, or a
+ * filter could skip that. */
+static bool define_unreadable(database *db, const scan *s, const error *why, error *err) {
+    buf failure = {0};
+    add_failure(&failure, why->text);
+    bool ok = create_view(db, s, &(view_source){buf_text(&failure)}, err);
+    buf_free(&failure);
+    return ok;
 }
 
 bool view_define(database *db, scan *s, error *err) {
-    if (!scan_list_files(s, 1, err))
-        return false;
-    buf sql = {0};
-    size_t first_comma = start_view(&sql, &s->snapshot.table.name);
-    if (s->files.count && table_is_readable(&s->snapshot.table))
-        add_files(&sql, db, s);
-    else
-        add_no_rows(&sql, s);
-    sql.ptr[first_comma] = ' ';
+    const table_def *t = &s->snapshot.table;
+    error why;
+    if (!check_readable(s, &why))
+        return define_unreadable(db, s, &why, err);
+    parquet_fit fit = {0};
+    bool ok = t->glue ? external_prepare(s, &fit, err) : scan_list_files(s, 1, err);
+    /* DuckDB refuses an empty list of files. */
+    view_source from = {s->files.count ? NULL : "NULL", reading_of_table(t, db),
+                        .is_parsed = storage_is_text(s->storage.kind)};
+    if (fit.problems) {
+        from.fit = &fit;
+        from.files.schema = &fit.read;
+        from.files.has_bare_text = fit.has_bare_text;
+    }
     s->is_sampling = true;
-    bool ok = execute_and_free(db, &sql, err);
+    ok = ok && create_view(db, s, &from, err);
     s->is_sampling = false;
-    return ok || wrap(err, "cannot read the table %s", s->snapshot.table.name.text);
+    parquet_fit_free(&fit);
+    return ok;
 }
 
 void view_drop(database *db, const table_name *name) {

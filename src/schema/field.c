@@ -102,6 +102,13 @@ bool field_lines_up(const field *written, const field *read) {
     return true;
 }
 
+bool field_holds(const field *type, type_kind kind) {
+    bool is_found = type->kind == kind;
+    for (size_t i = 0; !is_found && i < type->child_count; i++)
+        is_found = field_holds(&type->children[i], kind);
+    return is_found;
+}
+
 field field_copy(const field *f) {
     field copy = *f;
     copy.name = text_copy(f->name);

@@ -98,6 +98,9 @@ bool field_reads_as(const field *written, const field *read);
  * match ORC's columns by their places. */
 bool field_lines_up(const field *written, const field *read);
 
+/* Whether it is of that kind, or has such a field at any depth. */
+bool field_holds(const field *type, type_kind kind);
+
 field field_copy(const field *f);
 void field_free(field *f);
 

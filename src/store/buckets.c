@@ -99,6 +99,15 @@ void buckets_find_settings(const char *url, char **region, char **endpoint) {
     pthread_mutex_unlock(&registry.lock);
 }
 
+char *buckets_store_of(const char *url) {
+    size_t len = strlen(S3_SCHEME) + strcspn(url + strlen(S3_SCHEME), "/");
+    pthread_mutex_lock(&registry.lock);
+    const configured_store *s = innermost_store(url);
+    char *root = s ? text_copy(s->url) : text_format("%.*s", (int)len, url);
+    pthread_mutex_unlock(&registry.lock);
+    return root;
+}
+
 bool store_check_allowed(const char *url, error *err) {
     if (!is_s3_url(url))
         return fail(err, ERR_USAGE, "'%s' cannot be used through the server: give an s3:// URL",

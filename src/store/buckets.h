@@ -36,6 +36,9 @@ MUST_USE bool buckets_configure(const store_setting *settings, size_t count, err
 /* Copies of the settings of the innermost configured store that holds `url`, or NULLs. */
 void buckets_find_settings(const char *url, char **region, char **endpoint);
 
+/* The URL of that store, or without one of the bucket. The caller frees it. */
+char *buckets_store_of(const char *url);
+
 /* For a location that came over the network. ERR_USAGE unless it lies in a configured store or,
  * with local buckets, in any bucket. A local path is never allowed. */
 MUST_USE bool store_check_allowed(const char *url, error *err);

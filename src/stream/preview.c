@@ -35,6 +35,7 @@ static bool open_log(const preview *p, const stream_def *s, log_view **out, erro
         return false;
     if (!feeds || strcmp(table.text, p->snapshot->table.name.text) != 0)
         return true;
+    p->snapshot->is_fed = true;
     if (!(*out = stream_pending(l, s, err)))
         return false;
     if (log_view_end(*out) == s->ledger.sealed_bytes) {

@@ -12,7 +12,7 @@ static const char *key_under(const char *location, const char *address) {
 static int claim_of(const table_def *t, const table_name *named) {
     if (!t->glue)
         return 3;
-    if (t->is_unreadable || t->format->is_text)
+    if (t->is_foreign || t->format->is_text)
         return 0;
     return strcmp(t->name.text, named->text) == 0 ? 2 : 1;
 }

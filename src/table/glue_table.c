@@ -12,6 +12,7 @@
 #include "store/store.h"
 #include "table/glue_storage.h"
 #include "table/projection.h"
+#include "table/storage.h"
 
 #define FILE_SCHEME "file://"
 #define REQUIRE_FILTER "require_partition_filter"
@@ -87,25 +88,6 @@ bool glue_check_shape(json_t *input, error *err) {
     return check_parameters(json_object_get(input, "Parameters"), err) &&
            (!storage || json_is_object(storage) ||
             fail(err, ERR_USAGE, "StorageDescriptor must be an object"));
-}
-
-/* NULL if no stream writes it. A table that names no format is only ever filled by a stream's
- * conversion, whose usual format it gets. */
-static const format *format_held(const json_t *input) {
-    const json_t *storage = json_object_get(input, "StorageDescriptor"),
-                 *parameters = json_object_get(input, "Parameters");
-    if (strcmp(member_text(input, "TableType"), "VIRTUAL_VIEW") == 0 ||
-        strcasecmp(member_text(parameters, "table_type"), "iceberg") == 0)
-        return NULL;
-    const char *formats[] = {
-        member_text(json_object_get(storage, "SerdeInfo"), "SerializationLibrary"),
-        member_text(storage, "InputFormat"), member_text(parameters, "classification")};
-    for (size_t i = 0; i < COUNT(formats); i++)
-        if (*formats[i])
-            return strcasestr(formats[i], "parquet") ? &format_parquet
-                   : strcasecmp(formats[i], "orc") == 0 || strstr(formats[i], ".orc.") ? &format_orc
-                                                                                       : NULL;
-    return &format_parquet;
 }
 
 static bool is_granted(const char *location, location_rule rule) {
@@ -214,11 +196,11 @@ static bool read_requirement(const json_t *input, table_def *t, error *err) {
 
 bool glue_table_read(const char *database, json_t *input, location_rule rule, table_def *out,
                      error *err) {
-    const format *held = format_held(input);
+    const format *held = storage_format(storage_kind_of(input));
     *out = (table_def){.timezone = text_copy("UTC"),
                        .format = held ? held : &format_parquet,
                        .compression = CODEC_SNAPPY,
-                       .is_unreadable = !held};
+                       .is_foreign = !held};
     const json_t *storage = json_object_get(input, "StorageDescriptor");
     siblings taken = {0};
     bool ok = table_name_join(database, member_text(input, "Name"), &out->name, err) &&
@@ -292,7 +274,7 @@ bool glue_has_same_keys(const table_def *one, const table_def *other) {
 
 static bool check_files_fit(const table_def *stored, const table_def *wanted, error *err) {
     bool is_orc = stored->format == &format_orc;
-    if (wanted->is_unreadable || wanted->format != stored->format)
+    if (wanted->is_foreign || wanted->format != stored->format)
         return fail(err, ERR_USAGE, "the format must stay %s", is_orc ? "ORC" : "Parquet");
     if (strcmp(stored->location, wanted->location) != 0)
         return fail(err, ERR_USAGE, "Location cannot change");
@@ -374,7 +356,7 @@ bool glue_table_change(table_def *stored, const table_def *wanted, bool has_file
     stored->location = text_copy(wanted->location);
     stored->declares_extra = wanted->declares_extra;
     stored->format = wanted->format;
-    stored->is_unreadable = wanted->is_unreadable;
+    stored->is_foreign = wanted->is_foreign;
     return true;
 }
 

@@ -37,7 +37,7 @@ typedef struct {
     /* One for each of the table's partition_keys: unescaped text that casts to the key's type, or
      * NULL for NULL. */
     const char **values;
-    const char *location; /* of an external table's partition: its folder; or NULL */
+    const char *location;     /* of an external table's partition: its folder; or NULL */
     snapshot_file_list added; /* by snapshot_add_file and snapshot_list */
     bool is_projected, is_listed;
     struct input *found; /* all that its folder held */
@@ -49,6 +49,7 @@ typedef struct {
     char *location;
     snapshot_partition *partitions; /* one may turn out to have no files */
     size_t partition_count;
+    bool is_fed; /* by a stream; only preview_open finds that out */
 
     lake *lake;
     file lease;

@@ -103,7 +103,7 @@ static bool add_table(const lake *l, const table_def *t, buf *out, error *err) {
     ok = ok && add_columns(out, "\nPARTITIONED BY (", json_object_get(input, "PartitionKeys"), err);
     add_storage(out, storage);
     /* Without a word on it, Hive would take the files for text. */
-    if (!t->is_unreadable && !t->format->is_text && !*member_text(storage, "InputFormat") &&
+    if (!t->is_foreign && !t->format->is_text && !*member_text(storage, "InputFormat") &&
         !*member_text(json_object_get(storage, "SerdeInfo"), "SerializationLibrary"))
         buf_printf(out, "\nSTORED AS %s", t->format == &format_orc ? "ORC" : "PARQUET");
     add_clause(out, "\nLOCATION\n  ", member_text(storage, "Location"));

@@ -1,0 +1,24 @@
+/* stored_type.h: the columns of anyone's Parquet file, as its footer has them. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "schema/field.h"
+
+typedef struct stored_type stored_type;
+struct stored_type {
+    const char *name;
+    type_kind kind; /* an unsigned integer is the narrowest type that holds it */
+    uint8_t precision, scale;
+    bool is_untyped;   /* it holds only NULL */
+    const char *other; /* the name of a type that weir does not have; then `kind` means nothing */
+    stored_type *children; /* as a field's */
+    size_t child_count;
+};
+
+/* Checks the form of the whole footer, which is without its length and magic, and finds the bytes
+ * of its schema. Errors are ERR_INPUT. */
+MUST_USE bool footer_find_schema(span footer, span *schema, error *err);
+
+/* `out` is a struct of the columns, and lives in `memory`. */
+MUST_USE bool stored_type_read(span schema, arena *memory, stored_type *out, error *err);
