@@ -28,7 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     } else {
         REQUIRE(err.code == ERR_INPUT || err.code == ERR_NOT_FOUND);
         REQUIRE(span_starts_with(span_of(err.text), SPAN("line ")));
-        REQUIRE(!strstr(err.text, ": Parser Error: syntax error"));
+        span message = span_of(strstr(err.text, ": "));
+        REQUIRE(!span_starts_with(message, SPAN(": Parser Error: syntax error")));
     }
     translation_free(&t);
     return 0;
