@@ -1,8 +1,7 @@
 /* SHOW and DESCRIBE. The columns have the names that Athena gives them. */
-#include <fnmatch.h>
-
 #include "base/members.h"
 #include "base/memory.h"
+#include "base/name_pattern.h"
 #include "catalog/databases.h"
 #include "catalog/partitions.h"
 #include "job/ddl/definition_text.h"
@@ -13,27 +12,9 @@
 
 #define ROW(...) ((const char *[]){__VA_ARGS__, NULL})
 
-/* `*`, `.*` and `%` stand for any text, `.` for any character, and `|` divides alternatives. */
-static bool matches(const json_t *given, const char *name) {
-    const char *pattern = json_string_value(given);
-    buf glob = {0};
-    bool is_match = !pattern;
-    for (; !is_match; pattern++) {
-        if (!*pattern || *pattern == '|') {
-            is_match = fnmatch(buf_text(&glob), name, FNM_CASEFOLD) == 0;
-            glob.len = 0;
-            if (!*pattern)
-                break;
-        } else if (*pattern != '.' || pattern[1] != '*') {
-            buf_add_byte(&glob, *pattern == '%' ? '*' : *pattern == '.' ? '?' : (uint8_t)*pattern);
-        }
-    }
-    buf_free(&glob);
-    return is_match;
-}
-
 static void add_if_matching(ddl_job *job, const char *name) {
-    if (matches(job->statement.input, name))
+    const char *pattern = json_string_value(job->statement.input);
+    if (!pattern || name_matches(pattern, name))
         text_rows_add(job->out->rows, ROW(name));
 }
 
