@@ -13,6 +13,16 @@ typedef struct {
     const char *name, *value; /* a NULL name ends a list; a NULL value unsets */
 } variable;
 
+typedef struct {
+    bool for_results;
+} env_settings;
+
+static const option own_options[] = {
+    {"results", NULL, "Send S3 requests to weir too, which serves only Athena's result files",
+     option_flag, offsetof(env_settings, for_results)},
+    {0},
+};
+
 static const char *given(const char *name) {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
@@ -80,6 +90,7 @@ static bool await_server(const char *lake_folder, error *err) {
 }
 
 static bool run(invocation *call, error *err) {
+    const env_settings *settings = call->settings;
     access_key key;
     char *url = NULL;
     if (!await_server(call->lake, err) || !admin_key_load(call->lake, false, &key, err) ||
@@ -96,9 +107,11 @@ static bool run(invocation *call, error *err) {
         {"AWS_SECRET_ACCESS_KEY", key.secret},
         {"AWS_REGION", region},
         {"AWS_DEFAULT_REGION", region},
+        {"AWS_ENDPOINT_URL_ATHENA", url},
         {"AWS_ENDPOINT_URL_FIREHOSE", url},
         {"AWS_ENDPOINT_URL_GLUE", url},
         {"AWS_SESSION_TOKEN", NULL},
+        {settings->for_results ? "AWS_ENDPOINT_URL_S3" : NULL, url},
         {0},
     };
     const char *own_key = given("AWS_ACCESS_KEY_ID");
@@ -114,18 +127,21 @@ static bool run(invocation *call, error *err) {
 
 const command command_env = {
     .name = "env",
-    .usage = "[-- COMMAND...]",
+    .usage = "[--results] [-- COMMAND...]",
     .summary = "Point a client at the running server",
     .description =
         "Prints the variables that point clients at the lake's server with its admin key, or runs "
         "COMMAND with them: WEIR_URL, WEIR_TOKEN, AWS keys and region, and the endpoints of "
-        "Firehose and Glue.\n"
+        "Athena, Firehose and Glue.\n"
         "The AWS keys take the place of your own, so S3 and other services will refuse a program "
         "that runs with them.",
     .examples =
         {
             {"For one command", "weir env -- aws firehose list-delivery-streams"},
             {"For this shell", "eval \"$(weir env)\""},
+            {"Download a query's result", "weir env --results -- aws s3 cp s3://results/ID.csv ."},
         },
+    .groups = {{own_options, 0}},
+    .settings_size = sizeof(env_settings),
     .run = run,
 };

@@ -240,6 +240,8 @@ static bool read_queries(loader *l, const yaml_node *section) {
         {"result-size", "SIZE", NULL, option_size, offsetof(query_limits, result_size)},
         {"concurrency", "N", NULL, set_job_count, offsetof(query_limits, concurrency)},
         {"queue", "N", NULL, set_job_count, offsetof(query_limits, queue)},
+        {"history-time", "TIME", NULL, set_time_limit, offsetof(query_limits, history_seconds)},
+        {"history-size", "SIZE", NULL, option_size, offsetof(query_limits, history_size)},
         {"engine", "URL", NULL, option_text, offsetof(query_limits, engine)},
         {0},
     };

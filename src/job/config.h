@@ -40,7 +40,8 @@ typedef struct {
 /* For SQL that comes over the network. The sizes and the time are each statement's. */
 typedef struct {
     uint64_t seconds, memory, spill, result_size, concurrency, queue;
-    const char *engine; /* Trino, for Athena's dialect */
+    const char *engine;                     /* Trino, for Athena's dialect */
+    uint64_t history_seconds, history_size; /* of all Athena's executions and their results */
 } query_limits;
 
 /* It owns what it points to, and may move. A zeroed one declares nothing, and is safe to free. */

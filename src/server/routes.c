@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "server/aws/api.h"
+#include "server/aws/athena/athena.h"
 #include "server/aws/import_run.h"
 #include "server/aws/reply.h"
 #include "server/events.h"
@@ -92,6 +93,10 @@ void routes_admit(void *context, http_request *r) {
         aws_admit(context, r);
         return;
     }
+    if (is_for_result_files(r)) {
+        result_files_admit(context, r);
+        return;
+    }
     const route *to = find_route(r);
     unsigned permissions = to && to->needs ? bearer_permissions(context, r) : 0;
     error err;
@@ -131,6 +136,10 @@ void routes_handle(void *context, http_request *r) {
     server *s = context;
     if (is_for_aws(r)) {
         aws_handle(s, r);
+        return;
+    }
+    if (is_for_result_files(r)) {
+        result_files_handle(s, r);
         return;
     }
     const route *to = find_route(r);

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "query/reread.h"
 #include "server/address.h"
+#include "server/aws/athena/athena.h"
 #include "server/client.h"
 #include "server/endpoint.h"
 #include "server/events.h"
@@ -152,6 +153,7 @@ static bool start(server *s, error *err) {
         s->queries = sql_queue_new(s->lake.folder);
     for (size_t i = 0; ok && i < LANE_COUNT; i++)
         ok = (s->lanes[i] = worker_start(s, i == LANE_DEFINITIONS ? &s->lake : NULL, err));
+    ok = ok && (s->athena = athena_open(s, err));
     listener_options options = {
         .threads = MIN((o.threads + 1) / 2, MAX_LOOPS),
         .max_connections = MIN(for_connections / CONNECTION_BYTES, descriptors),
@@ -179,6 +181,7 @@ static void stop(server *s) {
     listener_close(s->local);
     for (size_t i = 0; i < LANE_COUNT; i++)
         worker_close(s->lanes[i]);
+    athena_close(s->athena);
     error err;
     if (was_serving && !hub_flush(s->hub, NULL, &err))
         event_log(LEVEL_WARNING, "undelivered", NULL, "%s; the next start goes on from here",

@@ -23,6 +23,7 @@ struct server {
 
     worker *lanes[LANE_COUNT];
     struct sql_queue *queries;
+    struct athena *athena;
     body_pool *bodies;
     buf tls_cert, tls_key;
     listener *network, *local;

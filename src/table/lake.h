@@ -8,6 +8,7 @@
 #define BUCKETS_FOLDER "buckets" /* for local buckets, if they are wanted inside the lake */
 #define OUTBOX_FOLDER "outbox"
 #define REJECTS_FOLDER "rejects"
+#define RESULTS_FOLDER "results"
 #define STREAMS_FOLDER "streams"
 
 typedef struct {

@@ -15,10 +15,12 @@ typedef struct {
     const char *name;   /* in signatures */
     const char *message_key;
     const aws_operation *operations;
+    const char *refusal; /* the exception for a caller's fault that names none; or NULL */
 } aws_service;
 
 /* A service has an entry for each of its tables of operations. */
 static const aws_service services[] = {
+    {"AmazonAthena.", "athena", "Message", athena_operations, "InvalidRequestException"},
     {"Firehose_20150804.", "firehose", "message", firehose_operations},
     {"AWSGlue.", "glue", "Message", glue_database_operations},
     {"AWSGlue.", "glue", "Message", glue_table_operations},
@@ -29,7 +31,8 @@ static const aws_service services[] = {
 typedef struct {
     const aws_service *service;
     const aws_operation *operation;
-    char *region;
+    char *region, *key_id;
+    bool is_admin;
 } deferred_call;
 
 bool aws_fail(aws_call *call, const char *error_type, const char *message, ...) {
@@ -57,18 +60,27 @@ static bool read_input(span body, aws_call *call) {
 
 static void run_call(server *s, lake *l, http_request *r, void *context) {
     deferred_call *d = context;
-    aws_call call = {l, server_hub(s), d->region, .output = allocated(json_object())};
+    aws_call call = {l,
+                     server_hub(s),
+                     d->region,
+                     .output = allocated(json_object()),
+                     .server = s,
+                     .key_id = d->key_id,
+                     .is_admin = d->is_admin};
     if (read_input(http_body(r), &call) && d->operation->run(&call)) {
         char *text = allocated(json_dumps(call.output, JSON_COMPACT));
         aws_reply(r, span_of(text));
         free(text);
     } else {
+        if (!call.error_type && error_is_users(&call.err))
+            call.error_type = d->service->refusal;
         aws_reply_error(r, d->service->message_key,
                         call.error_type ? call.error_type : "InternalFailure", call.err.text);
     }
     json_decref(call.input);
     json_decref(call.output);
     free(d->region);
+    free(d->key_id);
     free(d);
 }
 
@@ -133,7 +145,8 @@ void aws_handle(server *s, http_request *r) {
         op->handle(s, r);
     } else {
         deferred_call *d = NEW(deferred_call);
-        *d = (deferred_call){service, op, text_from_span(claim.region)};
-        server_defer(s, r, run_call, d);
+        *d = (deferred_call){service, op, text_from_span(claim.region), text_copy(claim.key.id),
+                             claim.key.permissions & MAY_ADMINISTER};
+        (op->defer ? op->defer : server_defer)(s, r, run_call, d);
     }
 }

@@ -23,6 +23,9 @@ typedef struct {
     json_t *output; /* an empty object, for the operation to fill */
     const char *error_type;
     error err;
+    server *server; /* these three are zero in an import */
+    const char *key_id;
+    bool is_admin;
 } aws_call;
 
 /* Sets the exception's name and its message. Returns false. */
@@ -36,6 +39,14 @@ typedef struct {
     /* In place of `run`, for a call that must be quick: it has the request on the connection's own
      * thread, and replies itself. */
     void (*handle)(server *s, http_request *r);
+    /* Hands `run` to a thread; NULL for server_defer. */
+    void (*defer)(server *s, http_request *r, deferred_work work, void *context);
 } aws_operation;
 
-extern const aws_operation firehose_operations[];
+extern const aws_operation athena_operations[], firehose_operations[];
+
+/* Whether it lies in what was asked for, and not in the system. */
+static inline bool error_is_users(const error *err) {
+    return err->code == ERR_USAGE || err->code == ERR_INPUT || err->code == ERR_NOT_FOUND ||
+           err->code == ERR_EXISTS;
+}

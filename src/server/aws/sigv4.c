@@ -11,6 +11,7 @@
 #include "base/time_pattern.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
+#define UNSIGNED "UNSIGNED-PAYLOAD"
 #define MAX_SKEW (15 * 60 * MICROS_PER_SECOND)
 enum { MAX_SCOPE_BYTES = 128, MAX_HEADER_NAME_BYTES = 127, MAX_SIGNED_HEADERS = 64 };
 
@@ -60,8 +61,8 @@ static span parameter_of(const char *authorization, const char *name) {
 }
 
 /* Names come in strict order, so none can be listed twice to swell the canonical request. */
-static bool check_signed_headers(span list, error *err) {
-    bool has_host = false, has_target = false;
+static bool check_signed_headers(span list, bool is_for_s3, error *err) {
+    bool has_host = false, has_target = is_for_s3;
     span previous = SPAN("");
     for (size_t count = 1; list.len; count++) {
         span name = take_until(&list, ';');
@@ -74,8 +75,8 @@ static bool check_signed_headers(span list, error *err) {
         has_target |= span_equal(name, SPAN("x-amz-target"));
         previous = name;
     }
-    return (has_host && has_target) ||
-           fail(err, ERR_USAGE, "SignedHeaders must include host and x-amz-target");
+    return (has_host && has_target) || fail(err, ERR_USAGE, "SignedHeaders must include host%s",
+                                            is_for_s3 ? "" : " and x-amz-target");
 }
 
 static bool read_claim(const http_request *r, const char *authorization, sigv4_claim *c, span *id,
@@ -100,7 +101,7 @@ static bool read_claim(const http_request *r, const char *authorization, sigv4_c
         return fail(err, ERR_USAGE, "the Authorization header needs a Signature");
     if (!c->time || !time_pattern_read(SPAN("yyyyMMdd'T'HHmmss'Z'"), span_of(c->time), signed_at))
         return fail(err, ERR_USAGE, "the X-Amz-Date header must be like 20240131T235959Z");
-    return check_signed_headers(c->signed_headers, err);
+    return check_signed_headers(c->signed_headers, span_equal(c->service, SPAN("s3")), err);
 }
 
 static bool check_scope(const sigv4_claim *c, const char *service, int64_t signed_at, error *err) {
@@ -159,11 +160,15 @@ static void add_canonical_header(const http_request *r, span name, buf *out) {
 static bool check_signature(const http_request *r, const sigv4_claim *c, error *err) {
     digest_text body = hash_of(http_body(r));
     const char *stated = http_header(r, "X-Amz-Content-SHA256");
+    if (stated && !http_has_body(r) && span_equal(c->service, SPAN("s3")) &&
+        strcmp(stated, UNSIGNED) == 0)
+        body = (digest_text){UNSIGNED};
     if (stated && strcmp(stated, body.text) != 0)
         return fail(err, ERR_USAGE, "X-Amz-Content-SHA256 is not the SHA-256 of the body");
 
     buf text = {0};
-    buf_add_text(&text, "POST\n/\n\n");
+    span query = span_of(http_target(r)), path = take_until(&query, '?');
+    buf_printf(&text, "%s\n%.*s\n%.*s\n", http_method(r), SPAN_ARG(path), SPAN_ARG(query));
     for (span rest = c->signed_headers; rest.len;)
         add_canonical_header(r, take_until(&rest, ';'), &text);
     buf_printf(&text, "\n%.*s\n%s", SPAN_ARG(c->signed_headers), body.text);

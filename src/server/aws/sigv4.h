@@ -1,4 +1,4 @@
-/* sigv4.h: checks AWS's Signature Version 4 on a `POST /`. */
+/* sigv4.h: checks AWS's Signature Version 4 on a request whose target is in canonical form. */
 #pragma once
 
 #include "server/server.h"
