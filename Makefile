@@ -33,7 +33,7 @@ demo: all
 	@PATH="$(CURDIR)/build:$$PATH" WEIR_LAKE=build/demo examples/demo.sh
 
 # An Arm machine runs NEON itself.
-test: package env-test cdk $(if $(filter aarch64,$(shell uname -m)),,test-neon)
+test: package env-test env-tofu cdk $(if $(filter aarch64,$(shell uname -m)),,test-neon)
 	$(call test-build,build)
 
 test-neon: env-build env-arm
@@ -46,7 +46,7 @@ test-crashes: env-build env-test
 	CRASH_KILLS=200 $(PYTHON) -m pytest tests/test_stream_crashes.py $(ARGS)
 
 sanitize: env-build env-test cdk
-	$(call test-build,build-sanitize,-DWEIR_SANITIZE="address;undefined",-m "not package")
+	$(call test-build,build-sanitize,-DWEIR_SANITIZE="address;undefined",-m "not package and not tofu")
 
 tsan: export TSAN_OPTIONS = suppressions="$(CURDIR)/tests/tsan.supp"
 tsan: env-build env-test cdk

@@ -5,6 +5,7 @@
 #include "server/aws/athena/athena.h"
 #include "server/aws/import_run.h"
 #include "server/aws/reply.h"
+#include "server/aws/sts.h"
 #include "server/events.h"
 #include "server/state.h"
 
@@ -93,6 +94,10 @@ void routes_admit(void *context, http_request *r) {
         aws_admit(context, r);
         return;
     }
+    if (is_for_sts(r)) {
+        sts_admit(context, r);
+        return;
+    }
     if (is_for_result_files(r)) {
         result_files_admit(context, r);
         return;
@@ -136,6 +141,10 @@ void routes_handle(void *context, http_request *r) {
     server *s = context;
     if (is_for_aws(r)) {
         aws_handle(s, r);
+        return;
+    }
+    if (is_for_sts(r)) {
+        sts_handle(s, r);
         return;
     }
     if (is_for_result_files(r)) {

@@ -61,8 +61,8 @@ static span parameter_of(const char *authorization, const char *name) {
 }
 
 /* Names come in strict order, so none can be listed twice to swell the canonical request. */
-static bool check_signed_headers(span list, bool is_for_s3, error *err) {
-    bool has_host = false, has_target = is_for_s3;
+static bool check_signed_headers(span list, bool lacks_target, error *err) {
+    bool has_host = false, has_target = lacks_target;
     span previous = SPAN("");
     for (size_t count = 1; list.len; count++) {
         span name = take_until(&list, ';');
@@ -76,7 +76,7 @@ static bool check_signed_headers(span list, bool is_for_s3, error *err) {
         previous = name;
     }
     return (has_host && has_target) || fail(err, ERR_USAGE, "SignedHeaders must include host%s",
-                                            is_for_s3 ? "" : " and x-amz-target");
+                                            lacks_target ? "" : " and x-amz-target");
 }
 
 static bool read_claim(const http_request *r, const char *authorization, sigv4_claim *c, span *id,
@@ -101,7 +101,7 @@ static bool read_claim(const http_request *r, const char *authorization, sigv4_c
         return fail(err, ERR_USAGE, "the Authorization header needs a Signature");
     if (!c->time || !time_pattern_read(SPAN("yyyyMMdd'T'HHmmss'Z'"), span_of(c->time), signed_at))
         return fail(err, ERR_USAGE, "the X-Amz-Date header must be like 20240131T235959Z");
-    return check_signed_headers(c->signed_headers, span_equal(c->service, SPAN("s3")), err);
+    return check_signed_headers(c->signed_headers, !http_header(r, "X-Amz-Target"), err);
 }
 
 static bool check_scope(const sigv4_claim *c, const char *service, int64_t signed_at, error *err) {
