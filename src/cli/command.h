@@ -46,4 +46,5 @@ typedef struct {
 } command;
 
 extern const command command_convert, command_schema, command_preset, command_load, command_query,
-    command_serve, command_env, command_import, command_status, command_flush, command_rejects;
+    command_serve, command_env, command_import, command_status, command_flush, command_rejects,
+    command_export;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/threads.h"
+#include "job/ddl/ddl.h"
 #include "query/sql_text.h"
 
 #define BYTE_ORDER_MARK SPAN("\xef\xbb\xbf")
@@ -72,7 +73,7 @@ bool script_next(script *s, span *out, error *err) {
         if (span_starts_with(text_from(s, s->start), BYTE_ORDER_MARK))
             s->scanned = s->start += BYTE_ORDER_MARK.len;
         span rest = text_from(s, s->scanned), pending = text_from(s, s->start);
-        bool is_whole = sql_pass_statement(&rest);
+        bool is_whole = ddl_pass_statement(pending.ptr, &rest);
         s->scanned = (size_t)(rest.ptr - s->text.ptr);
         *out = is_whole ? span_between(pending.ptr, rest.ptr - 1) : pending;
         if (s->is_interactive && asks_to_leave(*out)) {

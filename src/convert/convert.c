@@ -215,6 +215,12 @@ bool convert_batches(batch_source *from, const convert_options *options, const s
     return write_batches(from, &result->file_schema, options, to, result, err);
 }
 
+bool convert_keyed_batches(batch_source *from, const field *columns, const convert_options *options,
+                           const staging *to, convert_result *result, error *err) {
+    *result = (convert_result){0};
+    return write_batches(from, columns, options, to, result, err);
+}
+
 bool convert_infer(source *from, const convert_options *options, convert_result *result,
                    error *err) {
     *result = (convert_result){0};

@@ -126,6 +126,13 @@ MUST_USE bool convert_records(source *from, const convert_options *options, cons
 MUST_USE bool convert_batches(batch_source *from, const convert_options *options, const staging *to,
                               convert_result *result, error *err);
 
+/* The same for a table's rows. The batches start with `columns`, which have ids. Each column after
+ * those, MAX_PARTITION_RULES at most, is a level of folders, with values that hive_can_hold. It
+ * leaves the result's schemas empty. */
+MUST_USE bool convert_keyed_batches(batch_source *from, const field *columns,
+                                    const convert_options *options, const staging *to,
+                                    convert_result *result, error *err);
+
 /* Only infers: sets the result's `schema`, `bytes_in` and `notes`. */
 MUST_USE bool convert_infer(source *from, const convert_options *options, convert_result *result,
                             error *err);

@@ -1,5 +1,7 @@
 #include "convert/hive_path.h"
 
+#include "format/value_text.h"
+
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -30,6 +32,17 @@ void hive_add_folder(buf *out, const char *name, span value) {
     else
         buf_add_text(out, NULL_PARTITION);
     buf_add_byte(out, '/');
+}
+
+void hive_add_value(const field *type, const void *value, buf *out) {
+    size_t start = out->len;
+    scalar_text_add(type, value, out);
+    uint8_t *t =
+        type->kind == TYPE_TIMESTAMP ? memchr(out->ptr + start, 'T', out->len - start) : NULL;
+    if (t) {
+        *t = ' ';
+        out->len--;
+    }
 }
 
 bool hive_can_hold(const field *key, span text, size_t room) {

@@ -10,6 +10,9 @@
  * never read back as NULL. */
 void hive_add_folder(buf *out, const char *name, span value);
 
+/* As scalar_text_add, but a timestamp has a space for the T, and no Z. */
+void hive_add_value(const field *type, const void *value, buf *out);
+
 /* Whether the text can name a folder: it is neither empty nor too long. With `room` above 0, it
  * also takes no more than that once escaped. */
 bool hive_can_hold(const field *key, span text, size_t room);

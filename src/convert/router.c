@@ -4,7 +4,6 @@
 
 #include "base/calendar.h"
 #include "base/memory.h"
-#include "format/value_text.h"
 
 enum { MAX_KEYS = MAX_PARTITION_RULES + 1 };
 
@@ -58,12 +57,7 @@ static span key_text(router *r, const key_cursor *k) {
     if (!k->bytes.ptr || type->kind == TYPE_STRING)
         return k->bytes;
     r->text.len = 0;
-    scalar_text_add(type, k->bytes.ptr, &r->text);
-    if (type->kind == TYPE_TIMESTAMP) {
-        /* Hive's form has a space for the T, and no Z. */
-        r->text.ptr[strlen("2022-03-28")] = ' ';
-        r->text.len--;
-    }
+    hive_add_value(type, k->bytes.ptr, &r->text);
     return buf_span(&r->text);
 }
 

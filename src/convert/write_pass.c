@@ -88,16 +88,25 @@ bool write_batches(batch_source *from, const field *schema, const convert_option
     output o;
     output_init(&o, schema, NULL, options, to, 1, false);
     crew_init(&o.crew, NULL, options, NULL);
+    layout_key keys[MAX_PARTITION_RULES] = {0};
+    layout l = {.files = *schema,
+                .keys = keys,
+                .key_count = from->schema->child_count - schema->child_count};
+    assert(l.key_count <= COUNT(keys));
+    router routes = {.layout = &l, .files = o.writing.files};
+    const uint32_t *partitions = NULL;
     const batch *b = NULL;
     bool ok;
     do
         ok = crew_go_on(&o.crew, err) && from->next(from, &b, err) &&
-             (b ? row_writer_add(o.writers[0], 0, b, NULL, err)
+             (b ? !b->rows || ((!l.key_count || router_route(&routes, b, NULL, &partitions, err)) &&
+                               row_writer_add(o.writers[0], 0, b, partitions, err))
                 : row_writer_flush(o.writers[0], err));
     while (ok && b);
     if (!ok)
         crew_fail(&o.crew, err);
     ok = output_finish(&o, result, err);
+    router_free(&routes);
     file_set_free(o.writing.files);
     return ok;
 }

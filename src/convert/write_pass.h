@@ -15,6 +15,6 @@ MUST_USE bool write_records(source *from, const layout *l, assumptions assumed,
                             const convert_options *options, const staging *to,
                             convert_result *result, error *err);
 
-/* `schema` is the batches', with ids. */
+/* `schema` is the files', with ids. Any columns that the batches have after those name folders. */
 MUST_USE bool write_batches(batch_source *from, const field *schema, const convert_options *options,
                             const staging *to, convert_result *result, error *err);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "catalog/databases.h"
 #include "query/athena/information_schema.h"
 #include "query/athena/tables.h"
 #include "query/athena/translate.h"
@@ -156,13 +157,13 @@ static bool list_tables(session *s, error *err) {
     }
     if (!catalog_list_tables(s->lake.catalog, &s->tables, &s->table_count, err))
         return false;
-    for (size_t i = 0; i < s->table_count; i++) {
-        const char *name = s->tables[i].database;
-        bool is_first = i == 0 || strcmp(name, s->tables[i - 1].database) != 0;
-        if (is_first && !view_add_database(&s->db, name, err))
+    for (database_def last = {0}, next;; last = next) {
+        if (!catalog_next_database(s->lake.catalog, last.name, &next, err))
+            return err->code == ERR_NOT_FOUND;
+        free(next.glue);
+        if (!view_add_database(&s->db, next.name, err))
             return false;
     }
-    return true;
 }
 
 static bool execute(session *s, const char *sql) {

@@ -272,6 +272,21 @@ void projection_free(projection *p) {
     *p = (projection){0};
 }
 
+void projection_spell_value(const projection *p, size_t key, span value, buf *out) {
+    const projected_key *k = &p->keys[key];
+    bool is_time = k->column->kind == TYPE_DATE || k->column->kind == TYPE_TIMESTAMP;
+    span hive = SPAN("yyyy-MM-dd HH:mm:ss.SSS");
+    hive.len = MIN(hive.len, value.len);
+    int64_t number;
+    if (k->kind == TIMES && is_time && time_pattern_check(hive, true, &(error){0}) &&
+        time_pattern_read(hive, value, &number))
+        time_pattern_write(k->format, number, out);
+    else if (k->kind == INTEGERS && key_text_to_integer(value, &number))
+        buf_printf(out, "%0*" PRId64, (int)k->digits, number);
+    else
+        buf_add_span(out, value);
+}
+
 /* A pattern may have slashes in it, and `${year}${month}` has nothing between its values. */
 const char *projection_value_end(const projection *p, size_t key, const char *text, span follows) {
     const projected_key *k = &p->keys[key];

@@ -24,6 +24,9 @@ void projection_free(projection *p);
 /* Moves past the `${KEY}` at `*template`, and gives the key's index, or SIZE_MAX. */
 size_t projection_take_key(const field *keys, const char **template);
 
+/* Appends a value, given as in Hive's folders, as the key's format or digits spell it. */
+void projection_spell_value(const projection *p, size_t key, span value, buf *out);
+
 /* Where the key's value at the start of `text` ends, given the text that follows it; or NULL. */
 const char *projection_value_end(const projection *p, size_t key, const char *text, span follows);
 

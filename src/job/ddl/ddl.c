@@ -11,13 +11,20 @@ bool ddl_get_table(ddl_job *job, table_def *out, error *err) {
                 job->options->session.lake_folder);
 }
 
-batch_source *ddl_start_query(const ddl_job *job, error *err) {
+batch_source *ddl_start_query(const ddl_job *job, bool wants_rows, error *err) {
     span query = job->statement.query;
     buf text = {0};
-    for (const uint8_t *p = job->sql.ptr; p < query.ptr; p++)
-        if ((*p & 0xC0) != 0x80)
+    buf_add_text(&text, wants_rows ? "" : "SELECT * FROM (");
+    size_t covered = text.len; /* of the first line */
+    for (const uint8_t *p = job->sql.ptr; p < query.ptr; p++) {
+        covered = *p == '\n' ? 0 : covered;
+        if (covered)
+            covered--;
+        else if ((*p & 0xC0) != 0x80)
             buf_add_byte(&text, *p == '\n' ? '\n' : ' ');
+    }
     buf_add_span(&text, query);
+    buf_add_text(&text, wants_rows ? "" : "\n) AS q LIMIT 0");
     batch_source *rows = job->queries->start(job->queries->context, buf_span(&text), err);
     buf_free(&text);
     return rows;

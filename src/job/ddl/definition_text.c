@@ -120,11 +120,7 @@ static bool add_view(const table_def *t, buf *out, error *err) {
     if (ok) {
         buf_add_text(out, "CREATE VIEW ");
         add_table_name(out, &t->name, sql_add_name);
-        for (size_t i = 0; i < json_array_size(view.columns); i++) {
-            buf_add_text(out, i ? ", " : " (");
-            sql_add_name(out, member_text(json_array_get(view.columns, i), "name"));
-        }
-        buf_printf(out, "%s AS\n%s", json_array_size(view.columns) ? ")" : "", view.sql);
+        buf_printf(out, " AS\n%s", view.sql);
     }
     view_text_free(&view);
     return ok;

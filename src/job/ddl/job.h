@@ -20,7 +20,7 @@ MUST_USE bool ddl_get_table(ddl_job *job, table_def *out, error *err);
 
 /* Starts the statement's query, so that its errors have their places in the whole statement. Call
  * the starter's `finish`, whatever the result. */
-MUST_USE batch_source *ddl_start_query(const ddl_job *job, error *err);
+MUST_USE batch_source *ddl_start_query(const ddl_job *job, bool wants_rows, error *err);
 
 /* The query's columns under the names that they will be stored with. Free `out` in any case. */
 MUST_USE bool ddl_name_columns(const ddl_job *job, const field *result, field *out, error *err);

@@ -101,7 +101,7 @@ bool ddl_place_error(const ddl_reader *r) {
         place = *p == '\n' ? 1 : place + ((*p & 0xC0) != 0x80);
     }
     r->err->code = ERR_INPUT;
-    return wrap(r->err, "line %zu, column %zu", line, place);
+    return wrap(r->err, "line %zu:%zu", line, place);
 }
 
 bool ddl_expected(const ddl_reader *r, const char *what) {

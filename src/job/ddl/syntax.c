@@ -100,13 +100,16 @@ static bool parse_query(ddl_reader *r, ddl_statement *s) {
     if (!is_at_query(r))
         return ddl_expected(r, "a query");
     span rest = span_between(r->token.ptr, r->text.ptr + r->text.len);
+    ptrdiff_t depth = 0;
     sql_token last[3] = {0}; /* the latest first */
     for (sql_token token; (token = sql_take_token(&rest)).kind != SQL_END;) {
-        if (sql_token_is(token, ";"))
+        depth += sql_token_is(token, "(") - sql_token_is(token, ")");
+        if (sql_token_is(token, ";") || depth < 0)
             break;
         memmove(last + 1, last, 2 * sizeof *last);
         last[0] = token;
     }
+    assert(last[0].text.ptr);
     const uint8_t *after = last[0].text.ptr + last[0].text.len, *end = after;
     if (s->action == DO_CREATE_TABLE_AS && sql_token_is(last[0], "data")) {
         s->omits_data = sql_token_is(last[1], "no") && sql_token_is(last[2], "with");
@@ -348,6 +351,23 @@ bool ddl_takes(span sql, sql_dialect dialect) {
     bool is_bare = r.kind == DDL_END || ddl_is_at(&r, ".") || ddl_is_at(&r, "FROM");
     return !f->is_athenas &&
            !(is_bare && (f->action == DO_SHOW_TABLES || f->action == DO_DESCRIBE_FULLY));
+}
+
+bool ddl_pass_statement(const uint8_t *start, span *rest) {
+    const uint8_t *end = rest->ptr + rest->len;
+    ddl_reader r = ddl_reader_start(span_between(start, end), NULL);
+    const form *f = take_form(&r);
+    if (!f ||
+        (f->action != DO_CREATE_DATABASE && f->action != DO_CREATE_TABLE &&
+         f->parse != parse_alter) ||
+        !f->parse)
+        return sql_pass_statement(rest);
+    for (; r.kind != DDL_END; ddl_advance(&r))
+        if (ddl_is_at(&r, ";")) {
+            *rest = span_between(r.token.ptr + 1, end);
+            return true;
+        }
+    return false;
 }
 
 bool ddl_parse(span sql, const char *current, ddl_statement *out, error *err) {

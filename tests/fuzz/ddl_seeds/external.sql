@@ -1,0 +1,5 @@
+CREATE EXTERNAL TABLE IF NOT EXISTS awsdatacatalog.`d`."t" (a varchar(3) COMMENT 'it\'s', b struct<c:array<decimal(4,1)>>)
+COMMENT '\u00e9\001' PARTITIONED BY (p int) /* why */
+ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t' ESCAPED BY '\\' NULL DEFINED AS ''
+WITH SERDEPROPERTIES ("q" = "\"") STORED AS INPUTFORMAT 'a' OUTPUTFORMAT 'b'
+LOCATION 's3://b/' TBLPROPERTIES ('n' = -1.5, 'b' = true);

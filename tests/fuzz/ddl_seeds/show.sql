@@ -1,0 +1,1 @@
+SHOW COLUMNS FROM t IN d -- why
