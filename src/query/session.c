@@ -12,6 +12,7 @@
 #include "query/remote.h"
 #include "query/reread.h"
 #include "query/sql_text.h"
+#include "query/stored_views.h"
 #include "query/text_scan.h"
 #include "query/views.h"
 
@@ -28,6 +29,7 @@ struct session {
     /* These belong to the current statement. */
     table_name *tables;
     size_t table_count;
+    stored_views views;
     buf sql;
     buf typed; /* the user's own text, if `sql` is a translation */
     translation translated;
@@ -179,6 +181,7 @@ static void end_transaction(session *s) {
 
 static void release_tables(session *s) {
     end_transaction(s);
+    stored_views_clear(&s->views, &s->db);
     for (size_t i = 0; i < s->scans.count; i++) {
         const table_name *name = &s->scans.items[i]->snapshot.table.name;
         if (*name->table)
@@ -187,11 +190,54 @@ static void release_tables(session *s) {
     scans_clear(&s->scans);
 }
 
+static bool check_view(void *context, sql_dialect dialect, buf *sql, error *err) {
+    session *s = context;
+    if (dialect == DIALECT_ATHENA)
+        return true;
+    mentions m = {0};
+    buf typed = *sql;
+    *sql = (buf){0};
+    read_words(buf_span(&typed), &m, sql);
+    buf_free(&typed);
+    names_free(&m.names);
+    return s->options.is_confined ? fail(err, ERR_INPUT, "it is not in Athena's dialect")
+                                  : paths_prepare(&s->db, sql, err);
+}
+
+/* Opens the tables that are mentioned, also by the views that are. */
+static bool open_tables(session *s, const mentions *m, error *err) {
+    name_table words = {0};
+    for (size_t i = 0; m && i < m->names.count; i++)
+        names_add(&words, m->names.names[i]);
+    bool *is_wanted = NEW_ARRAY(bool, s->table_count);
+    bool ok = stored_views_gather(&s->views, s->lake.catalog, s->tables, s->table_count, &words, !m,
+                                  is_wanted, err);
+    /* Only where it is named, as it would be among the columns of DuckDB's `SELECT *`. */
+    bool shows_path = (s->options.dialect == DIALECT_ATHENA || s->views.has_athena) &&
+                      names_find(&words, SPAN(PATH_COLUMN)) != NAME_MISSING;
+    for (size_t i = 0; ok && i < s->table_count; i++) {
+        scan *added = is_wanted[i] ? scans_add(&s->scans, &s->tools, &s->tables[i], err) : NULL;
+        ok = added || !is_wanted[i];
+        if (added)
+            added->shows_path = shows_path;
+    }
+    free(is_wanted);
+    names_free(&words);
+    return ok;
+}
+
+/* Tables get their columns alone, for views and translations to be bound to. */
+static bool define_views(session *s, error *err) {
+    bool translates = s->options.dialect == DIALECT_ATHENA || s->views.has_athena;
+    for (size_t i = 0; (translates || s->views.count) && i < s->scans.count; i++)
+        if (!(translates ? athena_outline_table : view_define_stand_in)(&s->db, s->scans.items[i],
+                                                                        err))
+            return false;
+    return stored_views_define(&s->views, &s->db, s->tables, s->table_count, check_view, s, err);
+}
+
 /* Makes `sql` the translation of the user's text. */
 static bool translate(session *s, error *err) {
-    for (size_t i = 0; i < s->scans.count; i++)
-        if (!athena_outline_table(&s->db, s->scans.items[i], err))
-            return false;
     translation_free(&s->translated);
     if (!athena_translate(&s->db, buf_span(&s->typed), s->options.database, &s->translated, err))
         return false;
@@ -202,16 +248,14 @@ static bool translate(session *s, error *err) {
 
 /* Defines views for the tables that are mentioned; for all of them if `m` is NULL. */
 static bool define_tables(session *s, const mentions *m, error *err) {
-    for (size_t i = 0; i < s->table_count; i++)
-        if ((!m || names_find(&m->names, span_of(s->tables[i].table)) != NAME_MISSING) &&
-            !scans_add(&s->scans, &s->tools, &s->tables[i], err))
-            return false;
+    if (!open_tables(s, m, err))
+        return false;
     for (size_t i = 0; i < s->scans.count; i++) {
         const snapshot *table = &s->scans.items[i]->snapshot;
         if (!external_allow_stores(&s->db, table, err))
             return wrap(err, "cannot read the table %s", table->table.name.text);
     }
-    if (s->options.dialect == DIALECT_ATHENA && !translate(s, err))
+    if (!define_views(s, err) || (s->options.dialect == DIALECT_ATHENA && !translate(s, err)))
         return false;
     if (s->is_checking)
         return s->is_checked = prune_check(&s->db, &s->scans, buf_text(&s->sql), err);

@@ -167,10 +167,10 @@ static bool next(batch_source *base, const batch **out, error *err) {
     if (!b)
         return true;
     batch_clear(&f->fitted);
+    column_reserve(&f->fitted.root, b->rows);
     for (size_t i = 0; i < base->schema->child_count; i++) {
         column *to = &f->fitted.root.children[i];
         size_t source = f->plan.sources[i];
-        column_reserve(to, b->rows);
         if (source != NO_SOURCE &&
             (!fit_column(f, &b->root.children[source], to, err) ||
              (i - f->plan.first_key < f->plan.key_count && !check_key(to, err))))

@@ -77,7 +77,8 @@ static void add_projected_folder(const feeding *f, const char *folders, buf *out
 /* An integer's value is the same with the zeros that its projection adds. */
 static bool has_same_values(const field *keys, const char *one, const char *other) {
     bool is_same = true;
-    for (const field *key = keys->children; is_same && key < keys->children + keys->child_count; key++) {
+    for (const field *key = keys->children; is_same && key < keys->children + keys->child_count;
+         key++) {
         span a = hive_find_value(span_of(one), span_of(key->name)),
              b = hive_find_value(span_of(other), span_of(key->name));
         int64_t x, y;
@@ -98,7 +99,8 @@ static bool place_projected(const feeding *f, staged_file *staged, error *err) {
     buf_add_text(&address, path_name(staged->key));
     object_place place;
     bool is_found = feeding_place(f, buf_text(&address), &place) && !place.is_out_of_range &&
-                    has_same_values(&f->table.partition_keys, place.partition, staged->partition) && !leaves_folder(place.key);
+                    has_same_values(&f->table.partition_keys, place.partition, staged->partition) &&
+                    !leaves_folder(place.key);
     if (!is_found)
         fail(err, ERR_INPUT, "the projection of %s has no partition %s", f->table.name.text,
              staged->partition);

@@ -21,16 +21,17 @@ static void add_columns(buf *sql, const field *columns) {
     }
 }
 
-bool athena_outline_table(database *db, scan *s, error *err) {
+bool athena_outline_table(database *db, const scan *s, error *err) {
     const table_def *table = &s->snapshot.table;
-    s->shows_path = true;
     field written = table_written_columns(table);
     buf sql = {0};
     buf_printf(&sql, "CREATE OR REPLACE VIEW memory.\"%s\".\"%s\" AS SELECT ", table->name.database,
                table->name.table);
     add_columns(&sql, &written);
     add_columns(&sql, &table->partition_keys);
-    buf_add_text(&sql, "NULL::VARCHAR AS \"" PATH_COLUMN "\" WHERE false");
+    if (s->shows_path || !(written.child_count + table->partition_keys.child_count))
+        buf_add_text(&sql, "NULL::VARCHAR AS \"" PATH_COLUMN "\" ");
+    buf_add_text(&sql, "WHERE false");
     bool ok = database_execute(db, buf_text(&sql), err);
     buf_free(&sql);
     return ok;

@@ -3,7 +3,6 @@
 
 #include "query/scans.h"
 
-/* Readies a scan for this dialect: its view will have "$path".
- * Until view_define replaces it, the table is a view without rows, to translate queries against.
+/* Until view_define replaces it, the table is a view without rows, to translate queries against.
  * That has the columns that Glue lists, in Trino's order, and timestamps without a zone. */
-MUST_USE bool athena_outline_table(database *db, scan *s, error *err);
+MUST_USE bool athena_outline_table(database *db, const scan *s, error *err);
