@@ -24,7 +24,7 @@ def presto_view(name, sql, columns, member="originalSql", **parameters):
 
 def test_each_view_keeps_its_dialect(weir):
     weir("load", "t", "-", stdin=lines([7], at="2024-01-02T03:04:05Z"))
-    query = "SELECT id / 2 AS half, CAST(\"at\" AS varchar) AS shown FROM t"
+    query = 'SELECT id / 2 AS half, CAST("at" AS varchar) AS shown FROM t'
     for dialect in DIALECTS:
         values(weir, f"CREATE VIEW {dialect} AS {query}", dialect)
     values(weir, "CREATE VIEW over_duckdb (h, s) AS SELECT * FROM duckdb", "athena")

@@ -87,7 +87,7 @@ def test_values_fit_or_fail(weir):
         ("nope", "1"): "has no column nope",
         ("id, id", "1, 2"): "named twice",
     }.items():
-        assert says in refusal(weir, f'INSERT INTO t ({name}) VALUES ({value})')
+        assert says in refusal(weir, f"INSERT INTO t ({name}) VALUES ({value})")
     assert "has 9 columns" in refusal(weir, "INSERT INTO t VALUES (1)")
     late = "INSERT INTO t (id) SELECT if(i < 99999, i, 1e10) FROM range(100000) r(i)"
     assert "does not fit" in refusal(weir, late)
@@ -98,7 +98,18 @@ def test_values_fit_or_fail(weir):
             4, {'b': 'x', 'a': 5}, 6, '{"z":1}');
         INSERT INTO t (r, at, id) VALUES ((7, 'y'), NULL, 2); FROM t ORDER BY id""",
     ) == [
-        (1, 2.5, 0.1, 3, "2024-01-01", "2024-01-02T00:00:00Z", "4", {"a": 5, "b": "x"}, "6", '{"z":1}'),
+        (
+            1,
+            2.5,
+            0.1,
+            3,
+            "2024-01-01",
+            "2024-01-02T00:00:00Z",
+            "4",
+            {"a": 5, "b": "x"},
+            "6",
+            '{"z":1}',
+        ),
         (2, *[None] * 6, {"a": 7, "b": "y"}, None, None),
     ]
 
@@ -108,7 +119,9 @@ def test_tables_that_loads_shape(weir):
     weir("load", "t", "-", "--partition-time", "at:month", "--unnest", "items", stdin=record)
     rows = values(weir, "INSERT INTO t FROM t; FROM t WHERE month = '03'")
     assert (len(rows), len(set(map(str, rows)))) == (2, 1)
-    assert "does not compute the partition key year" in refusal(weir, "INSERT INTO t (id) VALUES (1)")
+    assert "does not compute the partition key year" in refusal(
+        weir, "INSERT INTO t (id) VALUES (1)"
+    )
     unpadded = "INSERT INTO t (year, month) VALUES (2024, 3)"
     assert "month takes 2 digits, not '3'" in refusal(weir, unpadded)
     weir("load", "p", "-", "--prefix", "a/", stdin=record)
@@ -142,13 +155,17 @@ def test_external_projection(weir):
         INSERT INTO t VALUES (1, '2024-01-05', 3, 'me')""",
     )
     assert pq.read_table(weir.folder / "x/me/2024/01/05/03").to_pylist() == [{"id": 1}]
-    assert values(weir, "FROM t WHERE who = 'me'") == [(1, "2024-01-05", 3, "me")]
+    assert values(weir, "SELECT id, day, n, who FROM t WHERE who = 'me'") == [
+        (1, "2024-01-05", 3, "me")
+    ]
     for row in ("'2025-01-05', 3, 'me'", "'2024-01-05', 3, '..'", "'2024-01-05', 3, 'a/b'"):
         assert "has no partition" in refusal(weir, f"INSERT INTO t VALUES (2, {row})")
 
 
 RICH = "(s string, at timestamp, a array<int>, m map<string,struct<x:int,y:string>>)"
-RICH_ROWS = "('a,\\b', '2024-01-02 03:04:05.5', [1, NULL], MAP {'k': (1, 'z')}), (NULL, NULL, [], NULL)"
+RICH_ROWS = (
+    "('a,\\b', '2024-01-02 03:04:05.5', [1, NULL], MAP {'k': (1, 'z')}), (NULL, NULL, [], NULL)"
+)
 
 
 @pytest.mark.parametrize(

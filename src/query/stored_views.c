@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "query/athena/translate.h"
 #include "query/sql_text.h"
+#include "query/statement.h"
 #include "query/views.h"
 #include "schema/naming.h"
 
@@ -139,23 +140,29 @@ static bool write_duckdb(const definition *d, stored_view *v, buf *sql) {
 }
 
 /* Athena's own views may give the query's columns other names, in their order. */
+static bool add_new_names(const definition *d, stored_view *v, buf *query, buf *sql) {
+    char *question = text_format("SELECT lower(column_name) FROM (DESCRIBE %s)", buf_text(query));
+    name_table given = {0};
+    bool ok = statement_read_texts(d->db, question, &given, &v->problem), renames = false;
+    size_t count = given.count;
+    for (size_t i = 0; count == json_array_size(v->text.columns) && i < count; i++)
+        renames |= names_claim(&given, column_name(v, i));
+    for (size_t i = 0; renames && i < count; i++) {
+        buf_add_text(sql, i ? ", " : "(");
+        sql_add_name(sql, column_name(v, i));
+    }
+    buf_add_text(sql, renames ? ")" : "");
+    names_free(&given);
+    free(question);
+    return ok;
+}
+
 static bool write_athena(const definition *d, stored_view *v, buf *sql) {
     translation t;
     bool ok = athena_translate(d->db, span_of(v->text.sql), v->text.database, &t, &v->problem) &&
               d->check(d->context, DIALECT_ATHENA, &t.sql, &v->problem);
-    name_table given = {0};
-    for (size_t i = 0; i < t.name_count; i++)
-        names_claim(&given, t.names[i]);
-    bool renames = false;
-    for (size_t i = 0; t.name_count == json_array_size(v->text.columns) && i < t.name_count; i++)
-        renames |= names_claim(&given, column_name(v, i));
     add_selection(sql, v, &t.sql);
-    for (size_t i = 0; i < t.name_count; i++) {
-        buf_add_text(sql, i ? ", " : "(");
-        sql_add_name(sql, renames ? column_name(v, i) : t.names[i]);
-    }
-    buf_add_byte(sql, ')');
-    names_free(&given);
+    ok = ok && add_new_names(d, v, &t.sql, sql);
     translation_free(&t);
     return ok;
 }
