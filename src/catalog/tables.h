@@ -67,7 +67,7 @@ typedef struct {
      * partition options. */
     char *glue;
     bool declares_extra; /* Glue's columns include _extra; without that the files lack it */
-    bool is_foreign;     /* weir commits no files of its format: see table/storage.h */
+    bool is_foreign;     /* streams commit no files of its format: see table/storage.h */
 
     int64_t created; /* microseconds */
     int64_t version; /* counts the changes to the table's files; snapshots are taken at one */

@@ -36,16 +36,42 @@ static bool fit_parquet(scan *s, parquet_fit *fit, error *err) {
     return true;
 }
 
+static int compare_path(const void *path, const void *entry) {
+    return strcmp(path, ((const input *)entry)->path);
+}
+
+/* A file of text that INSERT committed. Once it is delivered, its folder's listing may have it. */
+static bool add_inserted(scan *s, const snapshot_file *f, error *err) {
+    const snapshot_partition *p = &s->snapshot.partitions[f->partition];
+    const input *found =
+        p->found_count ? bsearch(f->path, p->found, p->found_count, sizeof(input), compare_path)
+                       : NULL;
+    input_list alone = {0};
+    bool ok = found || inputs_list((char *[]){(char *)f->path}, 1, &alone, err);
+    if (ok) {
+        input *added = PUSH(s->listed, s->listed_count);
+        *added = found ? *found : alone.items[0];
+        added->path = (char *)f->path;
+        if (added->etag)
+            added->etag = (char *)arena_text(&s->snapshot.memory, span_of(added->etag));
+    }
+    inputs_free(&alone);
+    return ok;
+}
+
 bool external_prepare(scan *s, parquet_fit *fit, error *err) {
     *fit = (parquet_fit){0};
     if (!snapshot_list(&s->snapshot, s->may_match, err) || !scan_list_files(s, SIZE_MAX, err))
         return false;
     s->listed_count = s->notes.len = 0;
-    for (size_t i = 0; i < s->files.count; i++)
-        if (s->files.items[i].listed)
-            *PUSH(s->listed, s->listed_count) = *s->files.items[i].listed;
-    /* weir commits no text to an external table, so the two lists are numbered alike. */
-    assert(!storage_is_text(s->storage.kind) || s->listed_count == s->files.count);
+    /* For text, the two lists are numbered alike. */
+    for (size_t i = 0; i < s->files.count; i++) {
+        const snapshot_file *f = &s->files.items[i];
+        if (f->listed)
+            *PUSH(s->listed, s->listed_count) = *f->listed;
+        else if (storage_is_text(s->storage.kind) && !add_inserted(s, f, err))
+            return false;
+    }
     return storage_is_text(s->storage.kind) || fit_parquet(s, fit, err);
 }
 

@@ -274,8 +274,11 @@ bool glue_has_same_keys(const table_def *one, const table_def *other) {
 
 static bool check_files_fit(const table_def *stored, const table_def *wanted, error *err) {
     bool is_orc = stored->format == &format_orc;
-    if (wanted->is_foreign || wanted->format != stored->format)
-        return fail(err, ERR_USAGE, "the format must stay %s", is_orc ? "ORC" : "Parquet");
+    if (wanted->is_foreign != stored->is_foreign || wanted->format != stored->format)
+        return fail(err, ERR_USAGE, "the format must stay %s",
+                    stored->is_foreign ? "text"
+                    : is_orc           ? "ORC"
+                                       : "Parquet");
     if (strcmp(stored->location, wanted->location) != 0)
         return fail(err, ERR_USAGE, "Location cannot change");
     if (!glue_has_same_keys(stored, wanted))

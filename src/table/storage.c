@@ -130,10 +130,10 @@ static bool read_separators(const json_t *table, table_storage *s, error *err) {
 }
 
 /* A map takes one separator between its entries, and another after each key. */
-static size_t levels_of(const field *type) {
+size_t storage_levels(const field *type) {
     size_t deepest = 0;
     for (size_t i = 0; i < type->child_count; i++) {
-        size_t levels = levels_of(&type->children[i]);
+        size_t levels = storage_levels(&type->children[i]);
         deepest = MAX(deepest, levels);
     }
     return deepest + type_is_nested(type->kind) + (type->kind == TYPE_MAP);
@@ -149,7 +149,7 @@ static bool read_delimited(const json_t *table, table_storage *s, error *err) {
            (parameter_is(table, "line.delim", "\\n") || parameter_is(table, "line.delim", "\r\n") ||
             read_byte(table, "line.delim", &line_end, err)) &&
            (line_end == '\n' || fail(err, ERR_INPUT, "line.delim must be a line feed")) &&
-           (levels_of(&s->columns) <= SEPARATOR_LEVELS ||
+           (storage_levels(&s->columns) <= SEPARATOR_LEVELS ||
             fail(err, ERR_INPUT, "its columns are nested too deeply for delimited text"));
 }
 
@@ -160,7 +160,7 @@ static bool read_csv(const json_t *table, table_storage *s, error *err) {
               read_byte(table, "escapeChar", &s->escape, err);
     if (s->escape == s->quote)
         s->escape = NO_BYTE;
-    return ok && (levels_of(&s->columns) == 1 ||
+    return ok && (storage_levels(&s->columns) == 1 ||
                   fail(err, ERR_INPUT, "OpenCSVSerde has no arrays, maps or structs"));
 }
 

@@ -47,3 +47,6 @@ typedef struct {
  * would. Free `out`, whatever the result. */
 MUST_USE bool storage_read(const table_def *t, table_storage *out, error *err);
 void storage_free(table_storage *s);
+
+/* How many of the separators a value of this type uses. */
+size_t storage_levels(const field *type);

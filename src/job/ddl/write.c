@@ -4,6 +4,7 @@
 #include "catalog/databases.h"
 #include "format/orc/library.h"
 #include "job/ddl/fitting.h"
+#include "job/ddl/hive_lines.h"
 #include "job/ddl/target.h"
 #include "query/view_text.h"
 #include "table/commit.h"
@@ -35,14 +36,30 @@ static bool write_files(writing *w, batch_source *rows, const format *as, const 
            convert_keyed_batches(rows, columns, &options, &to, &w->staged, err);
 }
 
+static bool write_external_text(writing *w, batch_source *rows, error *err) {
+    table_storage storage;
+    bool ok = storage_read(&w->target.table, &storage, err) &&
+              (storage.header_lines <= MAX_HEADER_LINES ||
+               fail(err, ERR_INPUT, "skip.header.line.count can be %d at most", MAX_HEADER_LINES));
+    if (ok) {
+        batch_source *lines = hive_lines_new(rows, &storage);
+        field line = *lines->schema;
+        line.child_count = 1;
+        ok = write_files(w, lines, &format_hive_lines, &line, err);
+        lines->close(lines);
+    }
+    storage_free(&storage);
+    return ok;
+}
+
 static bool stage_rows(writing *w, batch_source *result, error *err) {
     const write_target *t = &w->target;
     bool is_athena = w->job->options->session.dialect == DIALECT_ATHENA;
     batch_source *rows = fitting_new(
         result, (fitting_plan){&t->row, t->sources, t->written.child_count,
                                t->table.partition_keys.child_count, is_athena || !t->table.id});
-    bool ok = t->table.is_unreadable ? fail(err, ERR_INPUT, "it is not of Parquet or ORC")
-                                     : write_files(w, rows, t->table.format, &t->written, err);
+    bool ok = t->table.is_foreign ? write_external_text(w, rows, err)
+                                  : write_files(w, rows, t->table.format, &t->written, err);
     rows->close(rows);
     return (ok && target_place_files(t, &w->job->lake, &w->staged, err)) ||
            wrap(err, "cannot write to %s", t->table.name.text);
