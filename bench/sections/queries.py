@@ -39,7 +39,8 @@ def make_tables(bench: Bench, days: int) -> None:
         MSCK REPAIR TABLE registered_{days};
         CREATE EXTERNAL TABLE projected_{days} {shape} TBLPROPERTIES (
             'projection.enabled' = 'true', 'projection.day.type' = 'date',
-            'projection.day.format' = 'yyyy-MM-dd', 'projection.day.range' = '{dates[0]},{dates[-1]}')
+            'projection.day.format' = 'yyyy-MM-dd',
+            'projection.day.range' = '{dates[0]},{dates[-1]}')
     """
     harness.run(weir(bench, "query", script))
 
