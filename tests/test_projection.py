@@ -2,7 +2,12 @@
 
 import io
 import os
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -192,12 +197,44 @@ def test_bad_unit_is_refused(weir):
     assert "projection.d.interval.unit" in create(weir, "d string", projection, status=None).err
 
 
-def test_other_folders_on_s3_are_left_alone(weir, bucket):
+@pytest.fixture
+def requests(weir, minio, bucket):
+    """The paths that weir asks MinIO for, as a relay between them sees them."""
+    seen = []
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append(unquote(self.path))
+            with closing(HTTPConnection("127.0.0.1", minio.port)) as onward:
+                onward.request(self.command, self.path, headers=dict(self.headers))
+                reply = onward.getresponse()
+                self.send_response_only(reply.status)
+                for name, value in reply.getheaders():
+                    if name.lower() != "transfer-encoding":
+                        self.send_header(name, value)
+                self.send_header("Connection", "close")
+                self.end_headers()
+                self.wfile.write(reply.read())
+
+        def do_HEAD(self):
+            self.do_GET()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
+        Thread(target=relay.serve_forever, args=(0.02,)).start()
+        weir.env["AWS_ENDPOINT_URL_S3"] = f"http://127.0.0.1:{relay.server_port}"
+        yield seen
+        relay.shutdown()
+
+
+def test_other_folders_on_s3_are_left_alone(weir, bucket, requests):
     days = "type=date format=yyyy/MM/dd range=2000/01/01,NOW"
     create(weir, "d string", {"d": days}, "${d}/", location=f"{bucket.url}/t")
     bucket.put("t/2024/01/01/part.parquet", "broken")
     bucket.put("t/2024/01/02/part.parquet", parquet(7))
+    requests.clear()
     check(weir, {"replace(d, '/', '-')::date = '2024-01-02'": [7]})
+    assert any("prefix=" in path for path in requests)
+    assert all("t/2024/01/02/" in path for path in requests), requests
     assert "2024/01/01" in weir("query", "FROM t WHERE d LIKE '2024/01/0_'", status=1).err
 
 
