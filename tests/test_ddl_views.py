@@ -50,6 +50,9 @@ def test_names_and_columns_stay(weir, dialect):
     hidden = "USE d; CREATE TEMP TABLE t AS SELECT 9 AS id; FROM v ORDER BY id"
     assert values(weir, hidden) == [(1, None), (3, None)]
     assert firsts(weir, "CREATE TEMP VIEW w AS FROM id; SELECT count(*) FROM w") == [2]
+    assert "u is temporary" in refusal(
+        weir, "CREATE TEMP TABLE u AS FROM t; CREATE VIEW x AS FROM u"
+    )
     said = refusal(weir, "DROP TABLE t; USE d; FROM v")
     assert "the view d.v cannot be read" in said
 

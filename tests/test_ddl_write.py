@@ -211,3 +211,16 @@ def test_delimited_text_refuses_what_it_would_change(weir):
         "'', ['']": "lone NULL or ''",
     }.items():
         assert says in refusal(weir, f"INSERT INTO t VALUES ({row})")
+
+
+def test_text_in_a_bucket(weir, bucket):
+    bucket.put("t/k=a/theirs.csv", "1,x\n")
+    rows = values(
+        weir,
+        f"""CREATE EXTERNAL TABLE t (id int, s string) PARTITIONED BY (k string)
+        ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' LOCATION '{bucket.url}/t/';
+        INSERT INTO t VALUES (2, 'y', 'a'); ALTER TABLE t ADD COLUMNS (n int);
+        FROM t ORDER BY id""",
+    )
+    assert rows == [(1, "x", None, "a"), (2, "y", None, "a")]
+    assert [bucket.get(key) for key in sorted(bucket.keys("t/k=a/"))] == [b"2,y\n", b"1,x\n"]

@@ -81,6 +81,22 @@ static bool check_no_cycle(ddl_job *job, const char *current, error *err) {
     return ok;
 }
 
+/* The check of its query would read them, and the stored view could not. */
+static bool check_no_temporary(const ddl_job *job, error *err) {
+    const query_starter *queries = job->queries;
+    name_table reads = {0};
+    find_reads(job->statement.query, "", &reads);
+    bool ok = true;
+    for (size_t i = 0; ok && queries->is_temporary && i < reads.count; i++) {
+        char *name = text_from_span(reads.names[i]);
+        ok = *name != '.' || !queries->is_temporary(queries->context, name + 1) ||
+             fail(err, ERR_INPUT, "%s is temporary, so a stored view cannot read it", name + 1);
+        free(name);
+    }
+    names_free(&reads);
+    return ok;
+}
+
 /* Names that follow the view's own become part of its query, which is then read by name. */
 static void add_query(const ddl_statement *s, buf *out) {
     buf_add_text(out, s->columns ? "SELECT * FROM (\n" : "");
@@ -109,11 +125,11 @@ bool ddl_describe_view(ddl_job *job, error *err) {
     field columns = {0};
     buf query = {0};
     add_query(s, &query);
-    bool ok =
-        (!s->replaces || check_no_cycle(job, current, err)) && find_columns(job, &columns, err) &&
-        ((s->input =
-              view_text_input(&s->name, buf_span(&query), given->dialect, current, &columns)) ||
-         fail(err, ERR_INPUT, "a view's text must be UTF-8"));
+    bool ok = check_no_temporary(job, err) && (!s->replaces || check_no_cycle(job, current, err)) &&
+              find_columns(job, &columns, err) &&
+              ((s->input = view_text_input(&s->name, buf_span(&query), given->dialect, current,
+                                           &columns)) ||
+               fail(err, ERR_INPUT, "a view's text must be UTF-8"));
     if (ok)
         json_object_set_new(json_object_get(s->input, "StorageDescriptor"), "Columns",
                             glue_describe_columns(&columns));
