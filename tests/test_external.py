@@ -51,18 +51,19 @@ def test_columns_and_fields_go_by_name(lake: Lake) -> None:
     ]
 
 
-def test_every_kind_of_timestamp_is_the_same_instant(lake: Lake) -> None:
+@pytest.mark.parametrize("other_zone", [None, "Asia/Tokyo"])
+def test_every_kind_of_timestamp_is_the_same_instant(lake: Lake, other_zone: str | None) -> None:
     lake.create("ts timestamp", "STORED AS PARQUET")
     moment = dt.datetime(2024, 2, 29, 1, 2, 3, 456000, dt.UTC)
     for unit in ("ms", "us", "ns"):
-        for zone in (None, "Asia/Tokyo"):
+        for zone in (None, other_zone):
             times = pa.array([moment], pa.timestamp(unit, zone))
             lake.put(f"{unit}-{bool(zone)}", parquet(ts=times))
     lake.put("spark", parquet({"use_deprecated_int96_timestamps": True}, ts=[moment]))
-    expected = [(int(moment.timestamp() * 1000), 7)]
+    expected = [(int(moment.timestamp() * 1000), 7 if other_zone else 4)]
     assert lake.values("SELECT epoch_ms(ts), count(*) FROM t GROUP BY ALL") == expected
     sql = "SELECT count(*) FROM t WHERE ts = TIMESTAMP '2024-02-29 01:02:03.456'"
-    assert lake.values(sql, "--dialect", "athena") == [(7,)]
+    assert lake.values(sql, "--dialect", "athena") == [expected[0][1:]]
 
 
 def test_narrower_types_widen(lake: Lake) -> None:

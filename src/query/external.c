@@ -26,7 +26,8 @@ bool external_allow_stores(database *db, const snapshot *table, error *err) {
 
 static bool fit_parquet(scan *s, parquet_fit *fit, error *err) {
     const table_def *t = &s->snapshot.table;
-    if (!parquet_fit_find(&t->file_schema, &(input_list){s->listed, s->listed_count}, fit, err))
+    if (!parquet_fit_find(&t->file_schema, &(input_list){s->listed, s->listed_count},
+                          s->files.count > s->listed_count, fit, err))
         return wrap(err, "cannot read the table %s", t->name.text);
     if (fit->first_widening)
         buf_printf(&s->notes,

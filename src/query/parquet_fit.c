@@ -111,6 +111,7 @@ static void compare(fitting *f, const field *declared, const stored_type *held, 
                     field *read) {
     if (held->is_untyped)
         return;
+    read->lacks_zone &= !held->has_zone;
     type_kind from = held->kind, to = declared->kind;
     if (!held->other && from == TYPE_DOUBLE && to == TYPE_FLOAT) {
         shown->kind = read->kind = TYPE_DOUBLE;
@@ -146,9 +147,13 @@ static bool compare_file(void *context, const input *from, span footer, error *e
     return ok;
 }
 
-bool parquet_fit_find(const field *columns, const input_list *files, parquet_fit *out, error *err) {
+bool parquet_fit_find(const field *columns, const input_list *files, bool has_own_files,
+                      parquet_fit *out, error *err) {
     *out = (parquet_fit){field_copy(columns), field_copy(columns),
                          NEW_ARRAY(char *, columns->child_count)};
+    for (size_t i = 0; i < columns->child_count; i++)
+        out->read.children[i].lacks_zone =
+            !has_own_files && columns->children[i].kind == TYPE_TIMESTAMP;
     fitting f = {out, columns, field_holds(columns, TYPE_BINARY)};
     bool ok = footers_visit(files, compare_file, &f, err);
     names_free(&f.schemas);

@@ -52,6 +52,8 @@ static void add_fitted(buf *sql, const view_source *from, size_t index) {
     buf value = {0};
     if (from->fit->problems[index])
         add_failure(&value, from->fit->problems[index]);
+    else if (from->fit->read.children[index].lacks_zone)
+        buf_printf(&value, "make_timestamptz(epoch_us(c%zu))", index);
     else
         reading_add_column(&from->files, index, &value);
     add_constant(sql, buf_text(&value), &from->fit->shown.children[index]);

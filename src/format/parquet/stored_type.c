@@ -62,6 +62,7 @@ static void read_leaf(const member *element, stored_type *out) {
     static const type_kind plain[] = {TYPE_BOOLEAN, TYPE_INT,    TYPE_BIGINT, TYPE_TIMESTAMP,
                                       TYPE_FLOAT,   TYPE_DOUBLE, TYPE_BINARY, TYPE_BINARY};
     uint64_t physical = number_of(element[TYPE]);
+    out->has_zone = member_of(member_of(element[LOGICAL], IS_TIMESTAMP), 1).type == THRIFT_TRUE;
     if (read_integer(element, out))
         return;
     if (member_of(element[LOGICAL], IS_NULL).type)

@@ -10,6 +10,7 @@ struct stored_type {
     const char *name;
     type_kind kind; /* an unsigned integer is the narrowest type that holds it */
     uint8_t precision, scale;
+    bool has_zone;     /* a timestamp that is marked as UTC */
     bool is_untyped;   /* it holds only NULL */
     const char *other; /* the name of a type that weir does not have; then `kind` means nothing */
     stored_type *children; /* as a field's */
