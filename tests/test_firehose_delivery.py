@@ -570,14 +570,14 @@ def test_a_table_that_a_stream_feeds_cannot_move(d: Delivery) -> None:
         d.glue.update_table(DatabaseName=d.name, TableInput=moved)
 
 
-def test_files_that_a_later_table_cannot_read_stay_out_of_it(d: Delivery) -> None:
+def test_files_that_a_later_table_cannot_read_are_delivered_anyway(d: Delivery) -> None:
     d.create_table({"a": "string"}, folder="elsewhere")
     d.create(serde=OPENX)
     d.glue.create_table(DatabaseName=d.name, TableInput=d.table_input({"a": "int"}) | {"Name": "u"})
     d.deliver(['{"a": "x"}'])
     assert d.rows() == [{"a": "x"}]
-    rows = d.server.weir("query", f'FROM "{d.name}".u', "--format", "csv")
-    assert rows.stdout.split() == [b"a,_extra"]
+    rows = d.server.weir("query", f'FROM "{d.name}".u', status=1)
+    assert "a is string in this file, but int in the table" in rows.err
 
 
 # Feeding a table

@@ -42,7 +42,7 @@ def test_definitions_come_back_as_given_after_a_restart(lake: Lake) -> None:
     assert {name: shown[name] for name in table} == table | {"Name": "hits-1"}
     assert (shown["DatabaseName"], shown["VersionId"]) == ("web-logs", "0")
     described = select(lake.weir, 'DESCRIBE "web-logs"."hits-1"')
-    assert [row["column_name"] for row in described] == ["id", "tags", "dt", "_extra"]
+    assert [row["column_name"] for row in described] == ["id", "tags", "dt"]
 
 
 def test_lists_come_in_pages(lake: Lake) -> None:
@@ -239,7 +239,7 @@ def test_only_firehose_streams_write_to_a_glue_table(lake: Lake) -> None:
     assert select(lake.weir, "FROM t") == []
 
 
-def test_another_format_is_listed_and_lends_its_columns_but_is_not_read(lake: Lake) -> None:
+def test_another_format_is_listed_and_lends_its_columns(lake: Lake) -> None:
     lake.create("raw", serde="org.openx.data.jsonserde.JsonSerDe", location="s3://bucket")
     lake.create()
     lake.stream("raw", "t/")
@@ -247,4 +247,4 @@ def test_another_format_is_listed_and_lends_its_columns_but_is_not_read(lake: La
     assert select(lake.weir, "SELECT n FROM db.t") == [{"n": 1}]
     assert [row["name"] for row in select(lake.weir, "SHOW ALL TABLES")] == ["raw", "t"]
     for sql in ("FROM db.raw", "SELECT count(*) FROM db.raw", "FROM db.raw WHERE n IS NOT NULL"):
-        assert "db.raw cannot be read yet" in lake.weir("query", sql, status=1).err
+        assert ".parquet is not JSON" in lake.weir("query", sql, status=1).err
