@@ -58,6 +58,12 @@ def test_names_and_columns_stay(weir, dialect):
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
+def test_columns_without_names_of_their_own(weir, dialect):
+    sql = "CREATE VIEW v AS SELECT 1 AS n, 2 AS n, 1 + 2; SELECT * FROM v"
+    assert values(weir, sql, dialect) == [(1, 2, 3)]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
 def test_filters_reach_the_table(weir, dialect):
     weir("load", "t", "-", "--partition-by", "k", stdin=lines([1], k="1") + lines([2], k="2"))
     (other,) = (table_folder(weir) / "k=2").iterdir()

@@ -59,6 +59,21 @@ def test_many_partitions_and_reading_itself(weir):
     assert firsts(weir, "SELECT count(*) FROM t WHERE id % 7 = k") == [100000]
 
 
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_extra_is_where_select_has_it(weir, dialect):
+    weir(
+        "load", "t", "-", "--schema", "id int", "--partition-by", "k", stdin=lines([1], k="a", z=1)
+    )
+    sql = """INSERT INTO t SELECT * FROM t; INSERT INTO t SELECT * FROM t AS renamed (a, b, c);
+        INSERT INTO t VALUES (2, 'b'); SELECT id, k, _extra FROM t ORDER BY id"""
+    assert values(weir, sql, dialect) == [(1, "a", '{"z":1}')] * 4 + [(2, "b", None)]
+    plain = """CREATE EXTERNAL TABLE x (id int) PARTITIONED BY (k string) STORED AS PARQUET
+        LOCATION 'x'; INSERT INTO x SELECT * FROM t WHERE id = 2; SELECT * FROM x"""
+    assert values(weir, plain, dialect) == [(2, "b")]
+    said = refusal(weir, "INSERT INTO x SELECT * FROM t", dialect)
+    assert "no column for the values of _extra" in said
+
+
 def test_inserts_side_by_side(weir):
     weir("load", "t", "-", stdin=lines([0]))
     running = [weir.start("query", f"INSERT INTO t VALUES ({n})") for n in (1, 2, 3)]

@@ -141,7 +141,8 @@ static bool write_duckdb(const definition *d, stored_view *v, buf *sql) {
 
 /* Athena's own views may give the query's columns other names, in their order. */
 static bool add_new_names(const definition *d, stored_view *v, buf *query, buf *sql) {
-    char *question = text_format("SELECT lower(column_name) FROM (DESCRIBE %s)", buf_text(query));
+    char *question =
+        text_format("SELECT lower(column_name) FROM (DESCRIBE FROM (%s))", buf_text(query));
     name_table given = {0};
     bool ok = statement_read_texts(d->db, question, &given, &v->problem), renames = false;
     size_t count = given.count;

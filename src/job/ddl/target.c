@@ -150,18 +150,27 @@ bool target_create(write_target *t, ddl_job *job, const field *result, error *er
     return ok;
 }
 
-static bool match_by_position(write_target *t, size_t given, error *err) {
-    const field *extra = field_find(&t->written, EXTRA_COLUMN);
-    size_t count = 0;
-    for (size_t i = 0; i < t->row.child_count; i++)
-        if (!extra || i != (size_t)(extra - t->written.children))
-            t->sources[i] = count++;
-    if (extra && given > count)
-        t->sources[extra - t->written.children] = count;
-    return given == count || (given == count + 1 && extra) ||
-           fail(err, ERR_INPUT, "%s has %zu columns%s, but the query gives %zu", t->table.name.text,
-                count, t->table.partition_keys.child_count ? ", with its partition keys last" : "",
-                given);
+/* One column more than the table's is _extra: that of this name, or else the one that lies where
+ * the dialect's `SELECT *` has it. If the table has none, it will do for as long as it is NULL. */
+static bool match_by_position(write_target *t, const field *result, sql_dialect dialect,
+                              error *err) {
+    const field *extra = field_find(&t->written, EXTRA_COLUMN),
+                *named = field_find(result, EXTRA_COLUMN);
+    size_t count = t->row.child_count - (extra != NULL), given = result->child_count;
+    if (given != count && (given != count + 1 || (!extra && !named)))
+        return fail(err, ERR_INPUT, "%s has %zu columns%s, but the query gives %zu",
+                    t->table.name.text, count,
+                    t->table.partition_keys.child_count ? ", with its partition keys last" : "",
+                    given);
+    size_t extra_source = given == count              ? NO_SOURCE
+                          : named                     ? (size_t)(named - result->children)
+                          : dialect == DIALECT_ATHENA ? t->written.child_count - 1
+                                                      : count;
+    for (size_t i = 0, next = 0; i < t->row.child_count; i++) {
+        next += next == extra_source;
+        t->sources[i] = extra && i == t->written.child_count - 1 ? extra_source : next++;
+    }
+    return true;
 }
 
 static bool match_by_name(write_target *t, const json_t *names, size_t given, error *err) {
@@ -205,11 +214,8 @@ bool target_match(write_target *t, const ddl_job *job, const field *result, erro
                     MAX_PARTITION_RULES);
     field written = table_written_columns(table);
     lay_out(t, &written);
-    size_t given = result->child_count;
-    if (job->statement.columns)
-        return match_by_name(t, job->statement.columns, given, err) && check_computed_keys(t, err);
-    /* `SELECT *` may bring one that this table lacks, which will do for as long as it is NULL. */
-    given -= given == t->row.child_count + 1 &&
-             strcmp(result->children[given - 1].name, EXTRA_COLUMN) == 0;
-    return match_by_position(t, given, err);
+    if (!job->statement.columns)
+        return match_by_position(t, result, job->options->session.dialect, err);
+    return match_by_name(t, job->statement.columns, result->child_count, err) &&
+           check_computed_keys(t, err);
 }
