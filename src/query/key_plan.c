@@ -256,28 +256,10 @@ static void blank_huge_integers(char *json) {
 }
 
 /* An EXPLAIN's own plan cannot be had. */
-static const char *without_explain(const char *sql) {
-    span rest = span_of(sql);
-    if (!sql_token_is(sql_take_token(&rest), "explain"))
-        return sql;
-    span next = rest;
-    sql_token token = sql_take_token(&next);
-    if (sql_token_is(token, "(")) {
-        token = sql_take_token(&next);
-        if (!sql_token_is(token, "analyze") && !sql_token_is(token, "format"))
-            return (const char *)rest.ptr;
-        while (token.kind != SQL_END && !sql_token_is(token, ")"))
-            token = sql_take_token(&next);
-        return (const char *)next.ptr;
-    }
-    bool is_run = sql_token_is(token, "analyze") || sql_token_is(token, "analyse");
-    return (const char *)(is_run ? next : rest).ptr;
-}
-
 static bool fetch_plan(database *db, const char *sql, json_t **out, error *err) {
     buf query = {0};
     buf_add_text(&query, "SELECT system.main.json_serialize_plan(");
-    sql_add_string(&query, without_explain(sql));
+    sql_add_string(&query, sql_without_explain(sql));
     buf_add_text(&query, "::VARCHAR)::VARCHAR");
     name_table texts = {0};
     bool ok = statement_read_texts(db, buf_text(&query), &texts, err);

@@ -1,6 +1,7 @@
 #include "query/scans.h"
 
 #include "base/memory.h"
+#include "query/confine.h"
 #include "query/remote.h"
 #include "query/sql_text.h"
 #include "query/statement.h"
@@ -9,6 +10,7 @@
 scan *scans_add(scan_set *set, const seal_tools *tools, const table_name *name, error *err) {
     scan *s = NEW(scan);
     s->number = set->first_number + set->count;
+    s->is_confined = set->is_confined;
     *PUSH(set->items, set->count) = s;
     return preview_open(&s->snapshot, &s->pending, tools, name, err) ? s : NULL;
 }
@@ -39,8 +41,11 @@ bool scan_list_files(scan *s, size_t enough, error *err) {
         if ((!s->may_match || s->may_match[s->listed_partitions]) &&
             !snapshot_files(&s->snapshot, s->listed_partitions, &s->files, err))
             return false;
-    for (size_t i = s->paths.count; i < s->files.count; i++)
+    for (size_t i = s->paths.count; i < s->files.count; i++) {
+        if (s->is_confined && !confine_check_file(&s->snapshot, &s->files.items[i], err))
+            return false;
         names_add(&s->paths, span_of(s->files.items[i].path));
+    }
     return true;
 }
 

@@ -35,7 +35,8 @@ typedef struct {
     bool *may_match; /* for each partition; NULL if all may */
     /* While this is set, weir_files gives one file: enough to define a view, at no cost. */
     bool is_sampling;
-    bool shows_path; /* its view also has PATH_COLUMN */
+    bool is_confined; /* its files must pass confine_check_file */
+    bool shows_path;  /* its view also has PATH_COLUMN */
 
     snapshot_file_list files;
     name_table paths; /* numbered as `files` is */
@@ -56,6 +57,7 @@ typedef struct {
     size_t first_number;
     pthread_mutex_t lock;
     const database *db;
+    bool is_confined;
 } scan_set;
 
 MUST_USE bool scans_register(scan_set *set, database *db, error *err);

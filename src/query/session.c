@@ -6,6 +6,7 @@
 #include "query/athena/information_schema.h"
 #include "query/athena/tables.h"
 #include "query/athena/translate.h"
+#include "query/confine.h"
 #include "query/external.h"
 #include "query/paths.h"
 #include "query/prune.h"
@@ -246,8 +247,14 @@ static bool translate(session *s, error *err) {
     return true;
 }
 
+/* For text in DuckDB's dialect that is not weir's own. */
+static bool admit(session *s, buf *sql, error *err) {
+    return !s->options.is_confined || confine_check(&s->db, sql, s->tables, s->table_count, err);
+}
+
 /* Defines views for the tables that are mentioned; for all of them if `m` is NULL. */
 static bool define_tables(session *s, const mentions *m, error *err) {
+    s->scans.is_confined = s->options.is_confined;
     if (!open_tables(s, m, err))
         return false;
     for (size_t i = 0; i < s->scans.count; i++) {
@@ -256,6 +263,8 @@ static bool define_tables(session *s, const mentions *m, error *err) {
             return wrap(err, "cannot read the table %s", table->table.name.text);
     }
     if (!define_views(s, err) || (s->options.dialect == DIALECT_ATHENA && !translate(s, err)))
+        return false;
+    if (!admit(s, &s->sql, err))
         return false;
     if (s->is_checking)
         return s->is_checked = prune_check(&s->db, &s->scans, buf_text(&s->sql), err);
@@ -309,12 +318,18 @@ static void explain_damage(void *context, error *err) {
             break;
 }
 
+static bool execute_statement(session *s, result_use use, error *err) {
+    return s->is_checking ||
+           ((!s->options.is_confined || confine_lock(&s->db, &s->scans, err)) &&
+            (s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err)));
+}
+
 static bool start(session *s, const mentions *m, result_use use, error *err) {
     if (!define_tables(s, m, err))
         return false;
     if (s->is_checking)
         return true;
-    if ((s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err))) {
+    if (execute_statement(s, use, err)) {
         s->running->explain = explain_damage;
         s->running->explain_context = s;
     } else {
@@ -355,8 +370,7 @@ static statement *start_athena(session *s, span sql, result_use use, error *err)
         (reads_catalog && !information_schema_define(&s->db, s->lake.catalog, err)) ||
         !define_tables(s, &m, err))
         hint_at_table(s, err);
-    else if (!s->is_checking &&
-             !(s->running = statement_start(&s->db, buf_text(&s->sql), use, NULL, err)))
+    else if (!execute_statement(s, use, err))
         explain_translated(s, err);
     if (s->running) {
         s->running->explain = explain_translated;
@@ -375,11 +389,12 @@ statement *session_start(session *s, span sql, result_use use, error *err) {
     read_words(sql, &m, &s->sql);
     bool ok = (!memchr(sql.ptr, 0, sql.len) ||
                fail(err, ERR_INPUT, "the SQL holds a zero byte: it must be UTF-8 text")) &&
-              check_allowed(sql, err) && list_tables(s, err) && paths_prepare(&s->db, &s->sql, err);
+              check_allowed(sql, err) && list_tables(s, err) &&
+              (s->options.is_confined || paths_prepare(&s->db, &s->sql, err));
     if (ok && !start(s, m.lists_tables ? NULL : &m, use, err) && err->code == ERR_NOT_FOUND) {
         /* A temporary view, a macro or query_table('t') reads a table without naming it. */
         release_tables(s);
-        if (!start(s, NULL, use, err) && err->code == ERR_NOT_FOUND)
+        if ((s->options.is_confined || !start(s, NULL, use, err)) && err->code == ERR_NOT_FOUND)
             explain_missing_table(s, err);
     }
     s->has_state |=

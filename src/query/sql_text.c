@@ -174,3 +174,21 @@ void sql_add_path_pattern(buf *out, const char *path) {
         path += plain + 1;
     }
 }
+
+const char *sql_without_explain(const char *sql) {
+    span rest = span_of(sql);
+    if (!sql_token_is(sql_take_token(&rest), "explain"))
+        return sql;
+    span next = rest;
+    sql_token token = sql_take_token(&next);
+    if (sql_token_is(token, "(")) {
+        token = sql_take_token(&next);
+        if (!sql_token_is(token, "analyze") && !sql_token_is(token, "format"))
+            return (const char *)rest.ptr;
+        while (token.kind != SQL_END && !sql_token_is(token, ")"))
+            token = sql_take_token(&next);
+        return (const char *)next.ptr;
+    }
+    bool is_run = sql_token_is(token, "analyze") || sql_token_is(token, "analyse");
+    return (const char *)(is_run ? next : rest).ptr;
+}

@@ -33,6 +33,9 @@ bool sql_token_is_among(sql_token token, const char *const *texts, size_t count)
  * last token, from where a later call can go on once there is more text. */
 bool sql_pass_statement(span *rest);
 
+/* The statement that an EXPLAIN is of; any other as it is. */
+const char *sql_without_explain(const char *sql);
+
 void sql_add_name(buf *out, const char *name);
 void sql_add_string(buf *out, const char *text);
 void sql_add_type(buf *out, const field *type);
