@@ -157,6 +157,7 @@ bool engine_weir_start(const sql_options *options, span sql, result_use use, sql
         out->kind = place_among(member_text(told, "kind"), sql_kind_names, COUNT(sql_kind_names));
         out->is_plan = json_is_true(json_object_get(told, "is_plan"));
         out->written_rows = member_count(told, "written_rows");
+        out->scanned.has_tables = json_is_true(json_object_get(told, "has_tables"));
         out->scanned.files = member_count(told, "scanned_files");
         out->scanned.bytes = member_count(told, "scanned_bytes");
         buf_add_text(&out->written_files, member_text(told, "written_files"));

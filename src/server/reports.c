@@ -3,6 +3,7 @@
 #include "base/calendar.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "server/sql_jobs.h"
 #include "server/state.h"
 
 /* It needs no key, so it names no stream and no cause. */
@@ -87,21 +88,25 @@ static void add_streams(buf *out, hub *h) {
 }
 
 static void add_gauge(buf *out, const char *name, const char *help, size_t value) {
-    add_heading(out, "weir_http_", name, help);
-    buf_printf(out, "weir_http_%s %zu\n", name, value);
+    add_heading(out, "weir_", name, help);
+    buf_printf(out, "weir_%s %zu\n", name, value);
 }
 
 void report_metrics(server *s, lake *l, http_request *r, void *context) {
     (void)l, (void)context;
     buf out = {0};
-    add_gauge(&out, "connections", "Open connections", s->network_counts.connections);
-    add_gauge(&out, "body_bytes", "Memory held by request bodies", body_pool_used(s->bodies));
+    add_gauge(&out, "http_connections", "Open connections", s->network_counts.connections);
+    add_gauge(&out, "http_body_bytes", "Memory held by request bodies", body_pool_used(s->bodies));
     add_heading(&out, "weir_http_", "replies_total", "Replies by status");
     for (unsigned status = 0; status < STATUS_COUNT; status++) {
         uint64_t count = s->network_counts.replies[status];
         if (count)
             buf_printf(&out, "weir_http_replies_total{code=\"%u\"} %" PRIu64 "\n", status, count);
     }
+    uint64_t running, waiting;
+    sql_jobs_count(s, &running, &waiting);
+    add_gauge(&out, "sql_running", "Statements that are running", running);
+    add_gauge(&out, "sql_waiting", "Statements that wait for their turn", waiting);
     add_streams(&out, s->hub);
     http_reply(r, 200, "text/plain; version=0.0.4; charset=utf-8", buf_span(&out));
     buf_free(&out);

@@ -14,6 +14,7 @@
 #include "base/isa.h"
 #include "base/memory.h"
 #include "base/terminal.h"
+#include "base/units.h"
 #include "base/zone.h"
 #include "catalog/receipts.h"
 #include "server/sql_output.h"
@@ -148,6 +149,24 @@ static bool adopt_settings(const sql_order *order, error *err) {
            buckets_configure(order->stores, order->store_count, err);
 }
 
+bool fail_for_memory(const query_limits *limits, error *err) {
+    return fail(err, ERR_INPUT,
+                "the statement needs more memory than the server's limit of %s (queries: memory)",
+                size_text(limits->memory).text);
+}
+
+/* DuckDB's own message advises settings that nobody can change here. */
+static void explain_limit(const query_limits *limits, error *err) {
+    if (!span_starts_with(span_of(err->text), SPAN("Out of Memory Error")))
+        return;
+    if (strstr(err->text, "max_temp_directory_size"))
+        fail(err, ERR_INPUT,
+             "the statement needs more disk than the server's limit of %s (queries: spill)",
+             size_text(limits->spill).text);
+    else
+        fail_for_memory(limits, err);
+}
+
 static void run_order(const sql_order *order, buf *report) {
     const sql_job *job = &order->job;
     uint64_t memory = order->limits.memory / 100 * DUCKDB_PERCENT;
@@ -178,6 +197,8 @@ static void run_order(const sql_order *order, buf *report) {
         o.notes = buf_text(&result->notes);
         o.scanned = result->scanned;
     }
+    if (!o.succeeded)
+        explain_limit(&order->limits, &o.failure);
     sql_outcome_pack(&o, report);
     /* The runner stays open: ending the process is quicker than stopping DuckDB. */
     if (runner)

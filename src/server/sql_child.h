@@ -12,5 +12,8 @@ MUST_USE bool sql_child_start(const sql_order *order, const char *scratch, int *
 /* The memory that a process holds, not counting files that it has mapped. */
 uint64_t process_memory(int pid);
 
+/* Says that a statement has passed its limit. Returns false. */
+bool fail_for_memory(const query_limits *limits, error *err);
+
 /* For main. If this process is such a child, the call does not return. */
 void sql_child_run_if_called(int argument_count, char **arguments);

@@ -58,6 +58,7 @@ static void describe(const sql_outcome *o, buf *out) {
     add_text_member(out, "columns", buf_text(&columns));
     add_text_member(out, "notes", o->notes);
     add_text_member(out, "written_files", o->written_files);
+    buf_printf(out, ",\"has_tables\":%s", o->scanned.has_tables ? "true" : "false");
     buf_printf(out,
                ",\"is_plan\":%s,\"written_rows\":%" PRIu64 ",\"scanned_files\":%" PRIu64
                ",\"scanned_bytes\":%" PRIu64 "}",

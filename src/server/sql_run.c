@@ -66,10 +66,7 @@ static bool may_go_on(watch *w, double seconds) {
                     "the statement ran past the server's limit of %s s (queries: time-limit)",
                     count_text(limits->seconds).text);
     if (process_memory(w->pid) > limits->memory)
-        return fail(&w->stop, ERR_INPUT,
-                    "the statement needs more memory than the server's limit of %s (queries: "
-                    "memory)",
-                    size_text(limits->memory).text);
+        return fail_for_memory(limits, &w->stop);
     return w->is_wanted(w->context, &w->stop);
 }
 
