@@ -29,10 +29,9 @@ static void *watch_for_signals(void *argument) {
 }
 
 static bool start_instance(database *db, database_limits limits, error *err) {
-    char threads[24], memory[24], spill[24];
+    char threads[24], memory[24];
     snprintf(threads, sizeof threads, "%" PRIu64, limits.threads);
     snprintf(memory, sizeof memory, "%" PRIu64 "B", limits.memory);
-    snprintf(spill, sizeof spill, "%" PRIu64 "B", limits.spill);
     const char *const settings[][2] = {
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
@@ -43,7 +42,6 @@ static bool start_instance(database *db, database_limits limits, error *err) {
         /* For the httpfs that is installed with weir. */
         {"allow_unsigned_extensions", "true"},
         {"memory_limit", limits.memory ? memory : NULL},
-        {"max_temp_directory_size", limits.spill ? spill : NULL},
     };
     duck_config *config = NULL;
     bool ok = duck.create_config(&config) == 0;
@@ -71,6 +69,12 @@ bool database_open(database *db, database_limits limits, error *err) {
         db->is_watched = false;
         return fail(err, ERR_IO, "cannot start a thread");
     }
+    /* DuckDB ignores this among the settings that it is opened with. */
+    char spill[64];
+    snprintf(spill, sizeof spill, "SET GLOBAL max_temp_directory_size='%" PRIu64 "B'",
+             limits.spill);
+    if (limits.spill && !database_execute(db, spill, err))
+        return false;
     /* Both would otherwise follow the user's locale. */
     return database_execute(db, "SET GLOBAL TimeZone='UTC'; SET GLOBAL Calendar='gregorian'", err);
 }

@@ -191,18 +191,22 @@ static void release_tables(session *s) {
     scans_clear(&s->scans);
 }
 
+/* For text in DuckDB's dialect that is not weir's own. */
+static bool admit(session *s, buf *sql, error *err) {
+    return !s->options.is_confined || confine_check(&s->db, sql, s->tables, s->table_count, err);
+}
+
 static bool check_view(void *context, sql_dialect dialect, buf *sql, error *err) {
     session *s = context;
     if (dialect == DIALECT_ATHENA)
-        return true;
+        return admit(s, sql, err);
     mentions m = {0};
     buf typed = *sql;
     *sql = (buf){0};
     read_words(buf_span(&typed), &m, sql);
     buf_free(&typed);
     names_free(&m.names);
-    return s->options.is_confined ? fail(err, ERR_INPUT, "it is not in Athena's dialect")
-                                  : paths_prepare(&s->db, sql, err);
+    return s->options.is_confined ? admit(s, sql, err) : paths_prepare(&s->db, sql, err);
 }
 
 /* Opens the tables that are mentioned, also by the views that are. */
@@ -245,11 +249,6 @@ static bool translate(session *s, error *err) {
     s->sql.len = 0;
     buf_add_span(&s->sql, buf_span(&s->translated.sql));
     return true;
-}
-
-/* For text in DuckDB's dialect that is not weir's own. */
-static bool admit(session *s, buf *sql, error *err) {
-    return !s->options.is_confined || confine_check(&s->db, sql, s->tables, s->table_count, err);
 }
 
 /* Defines views for the tables that are mentioned; for all of them if `m` is NULL. */
