@@ -122,7 +122,9 @@ static bool get_table(aws_call *call) {
 static bool read_patterns(const char *text, buf *out, error *err) {
     if (strlen(text) > MAX_PATTERN_BYTES)
         return fail(err, ERR_USAGE, "Expression can have %d characters at most", MAX_PATTERN_BYTES);
-    for (const char *at = *text ? text : "*"; *at; at++) {
+    if (!*text)
+        buf_add_byte(out, '*');
+    for (const char *at = text; *at; at++) {
         bool starts = at == text || at[-1] == '|', ends = !at[1] || at[1] == '|';
         if (*at == '.' && (at[1] == '*' || at[1] == '+'))
             buf_add_text(out, *++at == '*' ? "*" : "?*");
