@@ -1,7 +1,6 @@
 #include "catalog/files.h"
 
 #include "base/memory.h"
-#include "catalog/partitions.h"
 #include "catalog/sql.h"
 
 #define FILE_COLUMNS                                                                               \
@@ -107,8 +106,7 @@ bool catalog_totals(catalog *c, int64_t table_id, table_totals *out, error *err)
 
 bool catalog_add_file(catalog *c, int64_t table_id, int64_t version, const file_row *f,
                       error *err) {
-    return catalog_fill_partition(c, table_id, f->partition, f->key, err) &&
-           sql_run(c,
+    return sql_run(c,
                    "INSERT INTO files VALUES (coalesce((SELECT max(id) FROM files), 0) + 1,"
                    " $1, $2, $3, $4, $5, $6, $7, $8, $9, NULL)",
                    WITH(NUMBER(table_id), TEXT(f->partition), TEXT(f->key), TEXT(f->run),

@@ -53,7 +53,7 @@ MUST_USE bool catalog_totals(catalog *c, int64_t table_id, table_totals *out, er
 
 /* The rest are for use in a write transaction. */
 
-/* Gives the file its id, and adds its partition if that is new. */
+/* Gives the file its id. Call catalog_fill_partition too. */
 MUST_USE bool catalog_add_file(catalog *c, int64_t table_id, int64_t version, const file_row *f,
                                error *err);
 /* ERR_CONFLICT if it has been retired already. */

@@ -35,7 +35,7 @@ MUST_USE bool catalog_has_partitions(catalog *c, int64_t table_id, bool *out, er
 MUST_USE bool catalog_register_partition(catalog *c, int64_t table_id, const partition_row *p,
                                          error *err);
 
-/* Notes that a commit has put a file with this key in the partition, which may be new. */
+/* Notes that a commit has put a file at or under this key in the partition, which may be new. */
 MUST_USE bool catalog_fill_partition(catalog *c, int64_t table_id, const char *path,
                                      const char *key, error *err);
 

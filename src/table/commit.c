@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "catalog/files.h"
+#include "catalog/partitions.h"
 #include "catalog/rejects.h"
 #include "catalog/runs.h"
 #include "table/location.h"
@@ -43,7 +44,10 @@ static bool add_file(catalog *c, const table_def *t, const run *r, const staged_
                     .rows = f->rows,
                     .bytes = f->bytes,
                     .schema_version = t->schema_version};
-    bool ok = catalog_add_file(c, t->id, t->version, &row, err);
+    /* A stream knows which folder is the partition's. Otherwise the files' keys must show it. */
+    const char *under = t->glue && f->partition_len ? folders : f->key;
+    bool ok = catalog_fill_partition(c, t->id, row.partition, under, err) &&
+              catalog_add_file(c, t->id, t->version, &row, err);
     free(folders);
     return ok;
 }

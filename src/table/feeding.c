@@ -88,7 +88,8 @@ static bool names_level(const char *key, size_t level) {
     return is_named;
 }
 
-static bool split_folders(const feeding *f, const char *key, span *values) {
+/* These two give what follows the partition's folder, or NULL. */
+static const char *split_folders(const feeding *f, const char *key, span *values) {
     const field *keys = &f->table.partition_keys;
     for (size_t i = 0; i < keys->child_count; i++) {
         const char *name = keys->children[i].name;
@@ -96,14 +97,14 @@ static bool split_folders(const feeding *f, const char *key, span *values) {
         if (key[head] == '=' && span_equal_fold((span){(const uint8_t *)key, head}, span_of(name)))
             key += head + 1;
         else if (key[head] == '=' || f->projection.is_enabled || !names_level(name, i))
-            return false;
+            return NULL;
         const char *end = projection_value_end(&f->projection, i, key, SPAN("/"));
         if (!end)
-            return false;
+            return NULL;
         values[i] = span_between((const uint8_t *)key, (const uint8_t *)end);
         key = end + 1;
     }
-    return true;
+    return key;
 }
 
 static span text_before_key(const char *template) {
@@ -111,24 +112,24 @@ static span text_before_key(const char *template) {
     return (span){(const uint8_t *)template, next ? (size_t)(next - template) : strlen(template)};
 }
 
-static bool split_by_template(const feeding *f, const char *address, span *values) {
+static const char *split_by_template(const feeding *f, const char *address, span *values) {
     const char *template = f->projection.template;
     for (;;) {
         span text = text_before_key(template);
         if (!span_starts_with(span_of(address), text))
-            return false;
+            return NULL;
         address += text.len;
         template += text.len;
         if (!*template)
-            return true;
+            return address;
         size_t key = projection_take_key(&f->table.partition_keys, &template);
         const char *end =
             projection_value_end(&f->projection, key, address, text_before_key(template));
         if (!end)
-            return false;
+            return NULL;
         span value = span_between((const uint8_t *)address, (const uint8_t *)end);
         if (values[key].ptr && !span_equal(values[key], value))
-            return false;
+            return NULL;
         values[key] = value;
         address = end;
     }
@@ -142,15 +143,16 @@ bool feeding_place(const feeding *f, const char *address, object_place *out) {
     size_t count = f->table.partition_keys.child_count;
     span *values = NEW_ARRAY(span, count);
     buf folders = {0};
-    bool fits = f->projection.template ? split_by_template(f, address, values)
-                                       : split_folders(f, key, values);
-    bool is_out_of_range = false;
+    const char *rest = f->projection.template ? split_by_template(f, address, values)
+                                              : split_folders(f, key, values);
+    bool fits = rest != NULL, is_out_of_range = false;
     for (size_t i = 0; fits && i < count; i++) {
         fits = projection_add_folder(&f->projection, i, values[i], &folders);
         is_out_of_range |= !projection_covers(&f->projection, i, values[i]);
     }
     if (fits)
-        *out = (object_place){text_copy(key), text_copy(buf_text(&folders)), is_out_of_range};
+        *out = (object_place){text_copy(key), text_copy(buf_text(&folders)),
+                              rest > key ? (size_t)(rest - key) : 0, is_out_of_range};
     buf_free(&folders);
     free(values);
     return fits;

@@ -29,6 +29,7 @@ MUST_USE bool feeding_takes(const feeding *f, const format *written_as, const fi
 typedef struct {
     char *key;            /* under the table's location */
     char *partition;      /* as Hive folders; "" in a table without partitions */
+    size_t folder_len;    /* the start of `key` that is its partition's folder */
     bool is_out_of_range; /* of the table's projection, so Athena would not look there */
 } object_place;
 

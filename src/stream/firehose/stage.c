@@ -158,7 +158,7 @@ static bool give_to_table(const staging_job *job, staged_file *f, const char *ke
     free(f->key);
     f->key = place.key;
     f->partition = place.partition;
-    f->partition_len = 0;
+    f->partition_len = place.folder_len;
     return true;
 }
 
