@@ -125,7 +125,7 @@ static json_t *take_description(reply *r, error *err) {
 }
 
 static bool start_reading(reply *r, const char *columns, error *err) {
-    if (!schema_parse(span_of(columns), &r->schema, err))
+    if (!type_parse(span_of(columns), &r->schema, err))
         return fail(err, ERR_IO, "the result has types that this version of weir lacks");
     schema_assign_ids(&r->schema);
     r->base.schema = &r->schema;

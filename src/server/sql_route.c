@@ -53,7 +53,7 @@ static void reply_failure(http_request *r, unsigned status, const error *err) {
 
 static void describe(const sql_outcome *o, buf *out) {
     buf columns = {0};
-    schema_print(&o->columns, &columns);
+    type_print(&o->columns, &columns);
     add_text_member(out, "kind", sql_kind_names[o->kind]);
     add_text_member(out, "columns", buf_text(&columns));
     add_text_member(out, "notes", o->notes);

@@ -72,7 +72,8 @@ static void pass_outcome(wire *w, sql_outcome *o, const char **columns) {
 void sql_outcome_pack(const sql_outcome *outcome, buf *out) {
     sql_outcome copy = *outcome;
     buf printed = {0};
-    schema_print(&outcome->columns, &printed);
+    /* As one struct: the text of a schema leaves _extra out. */
+    type_print(&outcome->columns, &printed);
     const char *columns = outcome->columns.child_count ? buf_text(&printed) : NULL;
     pass_outcome(&(wire){.out = out}, &copy, &columns);
     buf_free(&printed);
@@ -87,7 +88,7 @@ bool sql_outcome_unpack(span packed, sql_outcome *out) {
         return false;
     *out = found;
     out->columns = (field){.kind = TYPE_STRUCT};
-    if (columns && !schema_parse(span_of(columns), &out->columns, &out->failure)) {
+    if (columns && !type_parse(span_of(columns), &out->columns, &out->failure)) {
         out->failure.code = ERR_INPUT;
         out->succeeded = wrap(&out->failure, "the result's columns cannot be described");
     }
