@@ -93,6 +93,9 @@ ANSWERS = {
         ("2024-01-03 00:00:00", 1)
     ],
     "WITH events AS (SELECT id + 10 AS id FROM events) SELECT max(id) FROM events": [(12,)],
+    "SELECT INTERVAL '25:01:02.5' HOUR TO SECOND, INTERVAL '-14' MONTH, INTERVAL '-1' SECOND": [
+        ("1 01:01:02.500", "-1-2", "-0 00:00:01.000")
+    ],
     "SELECT -id AS id FROM events WHERE id > 1": [(-2,)],
     "SELECT a FROM (VALUES NULL, 1, 2) t(a) ORDER BY a DESC": [(2,), (1,), (None,)],
     "SELECT ARRAY[1, NULL] = ARRAY[1, NULL], (1, NULL) = (2, 2), nan() > 1": [(None, False, False)],
