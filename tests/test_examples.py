@@ -175,6 +175,41 @@ def test_prices_by_the_hour_and_by_the_day_in_japan(
         assert (reading["price"], reading["clientid"]) == (0.125, "meter-7")
 
 
+@pytest.mark.parametrize("where", ["on_disk", "on_minio"])
+def test_prices_by_crawler_and_by_msck(request: pytest.FixtureRequest, where: str) -> None:
+    site: Site = request.getfixturevalue(where)
+    site.run(EXAMPLES / "prices/run.sh")
+    site.weir("flush")
+    (key,) = (key for key in site.objects() if key.startswith("hourly/"))
+    (row,) = csv.DictReader(site.run(EXAMPLES / "existing-files/crawler.sh").splitlines())
+    assert (row["clientid"], row["price"]) == ("meter-7", "0.125")
+    assert [row[f"partition_{level}"] for level in range(4)] == key.split("/")[1:5]
+    assert site.run(EXAMPLES / "existing-files/repair.sh").split()[-1] == "meter-7,0.125"
+
+
+def test_a_projected_table_over_ga4_exports(on_minio: Site, minio: Minio) -> None:
+    def export(page: str, usd: float) -> bytes:
+        slots = {"string_value": page, "int_value": 1, "float_value": usd, "double_value": usd}
+        row = {"event_params": [{"key": "page_title", "value": slots}], "event_value_in_usd": usd}
+        out = pa.BufferOutputStream()
+        pq.write_table(pa.Table.from_pylist([row]), out)
+        return bytes(out.getvalue().to_pybytes())
+
+    days = {"28/a": export("Home", 0.1), "28/b": export("Cart", 1234567.891), "29/c": b"damaged"}
+    for name, content in days.items():
+        minio.client.put_object(
+            Bucket=BUCKET, Key=f"ga4/year=2022/month=03/day={name}", Body=content
+        )
+    out = on_minio.run(EXAMPLES / "existing-files/ga4.sh")
+    assert out.split() == ["page,usd", "Cart,1234567.891", "Home,0.1"]
+    done = on_minio.weir(
+        "query", "SELECT event_value_in_usd FROM bigquery.firebase_analytics WHERE day = '28'"
+    )
+    assert "Athena" in done.err
+    failed = on_minio.weir("query", "SELECT * FROM bigquery.firebase_analytics", status=1)
+    assert "day=29/c" in failed.err
+
+
 def run_alone(weir: Weir, example: str) -> None:
     env = weir.env | {"PATH": f"{BINARY.parent}:{os.environ['PATH']}"}
     script = EXAMPLES / example / "run.sh"

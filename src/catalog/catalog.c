@@ -84,6 +84,7 @@ static const char layout[] =
     "  record TEXT NOT NULL);"
     "CREATE INDEX executions_by_group ON executions (work_group, serial);"
     "CREATE TABLE receipts (name TEXT PRIMARY KEY);"
+    "CREATE TABLE crawlers (name TEXT PRIMARY KEY, glue TEXT NOT NULL);"
     "CREATE TABLE positions ("
     "  table_id BIGINT NOT NULL REFERENCES tables, source TEXT NOT NULL, reached BIGINT NOT NULL,"
     "  detail TEXT NOT NULL, PRIMARY KEY (table_id, source));";

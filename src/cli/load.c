@@ -44,14 +44,6 @@ static void leave_out_lake(input_list *inputs, const lake *l, const invocation *
     inputs->count = kept;
 }
 
-/* They may have come from weir.yaml, which a later command may not be given. */
-static bool remember_buckets(lake *l, error *err) {
-    char *folder = buckets_local_folder();
-    bool ok = !folder || lake_set_local_buckets(l, folder, err);
-    free(folder);
-    return ok;
-}
-
 static bool load_and_report(lake *l, const load_request *request, invocation *call, error *err) {
     double started = clock_seconds();
     load_result result = {0};
@@ -91,7 +83,7 @@ static bool run(invocation *call, error *err) {
               config_complete_load(call->config, &request.table, &request.location, &flags, err) &&
               conversion_open(&flags, &c, err) &&
               inputs_list(call->arguments + 1, call->argument_count - 1, &inputs, err) &&
-              lake_open(&l, call->lake, LAKE_CREATE, err) && remember_buckets(&l, err);
+              lake_open(&l, call->lake, LAKE_CREATE, err) && lake_remember_buckets(&l, err);
     if (ok) {
         leave_out_lake(&inputs, &l, call);
         progress_attach(&c.options);

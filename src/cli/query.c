@@ -7,6 +7,7 @@
 #include "job/output_format.h"
 #include "job/publish.h"
 #include "job/sql.h"
+#include "server/flush.h"
 
 typedef struct {
     format_settings format;
@@ -32,6 +33,9 @@ static bool set_dialect(void *member, const char *text, error *err) {
 static const option own_options[] = {
     {"dialect", "DIALECT", "duckdb (default) or athena", set_dialect,
      .offset = offsetof(query_settings, sql.session.dialect)},
+    {"engine", "URL",
+     "Run on Trino, as in trino://HOST, or on another weir, as in http://HOST:4570", option_text,
+     .offset = offsetof(query_settings, sql.engine)},
     {"database", "NAME", "Where tables that name no database are. Default: default", option_text,
      .offset = offsetof(query_settings, sql.session.database)},
     {"format", "FORMAT", "table (default), csv, excel, jsonl, parquet or orc", set_format,
@@ -159,6 +163,7 @@ static bool run(invocation *call, error *err) {
     options.session.limits =
         (database_limits){settings->conversion.threads, settings->conversion.memory};
     options.may_change = true;
+    options.flush = flush_streams;
     sql_runner *sql = ok ? sql_open(&options, err) : NULL;
     ok = sql != NULL;
     if (ok) {

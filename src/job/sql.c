@@ -1,19 +1,25 @@
 #include "job/sql.h"
 
 #include "base/memory.h"
+#include "job/crawl/crawler.h"
 #include "job/ddl/ddl.h"
+#include "job/engine.h"
 
 struct sql_runner {
     sql_options options;
     session *session; /* opened by the first query */
     sql_result result;
-    bool is_ddl;
+    bool closes_rows; /* they are not the session's */
+    sql_result inner; /* of the query inside a statement of DDL */
 };
 
 sql_runner *sql_open(const sql_options *options, error *err) {
-    (void)err;
+    if (options->engine && !engine_check(options->engine, err))
+        return NULL;
     sql_runner *r = NEW(sql_runner);
     r->options = *options;
+    if (options->engine && !engine_takes_ddl(options->engine))
+        r->options.session.dialect = DIALECT_ATHENA;
     return r;
 }
 
@@ -34,15 +40,24 @@ static bool start_here(sql_runner *r, span sql, result_use use, sql_result *out,
     return s;
 }
 
+static bool start_query(sql_runner *r, span sql, result_use use, sql_result *out, error *err) {
+    return r->options.engine ? engine_start(&r->options, sql, use, out, err)
+                             : start_here(r, sql, use, out, err);
+}
+
 static batch_source *start_for_ddl(void *context, span sql, error *err) {
-    sql_result inner = {0};
-    if (start_here(context, sql, RESULT_FOR_FILE, &inner, err) && !inner.rows)
+    sql_runner *r = context;
+    if (start_query(r, sql, RESULT_FOR_FILE, &r->inner, err) && !r->inner.rows)
         fail(err, ERR_INPUT, "the query gives no rows");
-    return inner.rows;
+    return r->inner.rows;
 }
 
 static void finish_for_ddl(void *context) {
     sql_runner *r = context;
+    if (r->options.engine && r->inner.rows)
+        r->inner.rows->close(r->inner.rows);
+    r->result.scanned.bytes += r->inner.scanned.bytes;
+    r->inner = (sql_result){0};
     if (r->session) {
         session_account(r->session, &r->result.scanned, &r->result.notes);
         session_finish(r->session);
@@ -66,9 +81,19 @@ static bool start_ddl(sql_runner *r, span sql, error *err) {
 }
 
 sql_result *sql_start(sql_runner *r, span sql, result_use use, error *err) {
-    if ((r->is_ddl = ddl_takes(sql, r->options.session.dialect)))
-        return start_ddl(r, sql, err) ? &r->result : NULL;
-    return start_here(r, sql, use, &r->result, err) ? &r->result : NULL;
+    const char *engine = r->options.engine;
+    bool defines_here = !engine || !engine_takes_ddl(engine), ok;
+    r->closes_rows = true;
+    if (defines_here && is_crawler_statement(sql)) {
+        r->result.kind = SQL_DEFINITION;
+        ok = crawler_run(&r->options, sql, &r->result.notes, err);
+    } else if (defines_here && ddl_takes(sql, r->options.session.dialect)) {
+        ok = start_ddl(r, sql, err);
+    } else {
+        r->closes_rows = engine != NULL;
+        ok = start_query(r, sql, use, &r->result, err);
+    }
+    return ok ? &r->result : NULL;
 }
 
 void sql_account(sql_runner *r) {
@@ -77,7 +102,7 @@ void sql_account(sql_runner *r) {
 }
 
 void sql_finish(sql_runner *r) {
-    if (r->is_ddl && r->result.rows)
+    if (r->closes_rows && r->result.rows)
         r->result.rows->close(r->result.rows);
     if (r->session)
         session_finish(r->session);

@@ -9,6 +9,9 @@ typedef struct {
     const char *engine; /* the URL of Trino or of another weir; NULL for this process */
     /* Where CREATE TABLE AS puts a table that names no location; NULL for the lake. */
     const char *new_table_location;
+    /* For Trino: flush_streams, which lies above this folder. */
+    bool (*flush)(const char *lake_folder, const char *stream, size_t threads, size_t memory,
+                  error *err);
 } sql_options;
 
 typedef enum {

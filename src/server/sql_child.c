@@ -1,4 +1,5 @@
 #include "server/sql_child.h"
+#include "server/flush.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -17,6 +18,7 @@
 #include "base/units.h"
 #include "base/zone.h"
 #include "catalog/receipts.h"
+#include "server/flush.h"
 #include "server/sql_output.h"
 
 #define PROCESS_NAME "weir-sql-child"
@@ -179,6 +181,7 @@ static void run_order(const sql_order *order, buf *report) {
                     .database = job->database,
                     .is_confined = true},
         .may_change = job->may_change,
+        .flush = flush_streams,
         .engine = job->dialect == DIALECT_ATHENA ? order->limits.engine : NULL,
         .new_table_location = job->new_table_location,
     };

@@ -37,6 +37,10 @@ char *lake_location(const lake *l, const table_def *table);
  * lake from now on. A change is ERR_USAGE once a table has files in a bucket. */
 MUST_USE bool lake_set_local_buckets(lake *l, const char *folder, error *err);
 
+/* The same with this process's local buckets, if it has any. They may have come from weir.yaml,
+ * which a later command may not be given. */
+MUST_USE bool lake_remember_buckets(lake *l, error *err);
+
 /* Has this process use the lake's local buckets, if any, as lake_open does. It need not exist. */
 MUST_USE bool lake_recall_buckets(const char *lake_folder, error *err);
 

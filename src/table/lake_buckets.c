@@ -117,3 +117,10 @@ bool lake_set_local_buckets(lake *l, const char *typed, error *err) {
     free(wanted);
     return ok;
 }
+
+bool lake_remember_buckets(lake *l, error *err) {
+    char *folder = buckets_local_folder();
+    bool ok = !folder || lake_set_local_buckets(l, folder, err);
+    free(folder);
+    return ok;
+}

@@ -26,6 +26,7 @@ static const aws_service services[] = {
     {"AWSGlue.", "glue", "Message", glue_table_operations},
     {"AWSGlue.", "glue", "Message", glue_partition_operations},
     {"AWSGlue.", "glue", "Message", glue_remark_operations},
+    {"AWSGlue.", "glue", "Message", glue_crawler_operations},
 };
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include "server/aws/api.h"
 
 extern const aws_operation glue_database_operations[], glue_table_operations[],
-    glue_partition_operations[], glue_remark_operations[];
+    glue_partition_operations[], glue_remark_operations[], glue_crawler_operations[];
 
 /* An operation is `return glue_end(call, glue_begin_read(call) && ...)`. The end commits or rolls
  * back, and names the exception for a failure that is the caller's. */
