@@ -53,14 +53,15 @@ void ddl_advance(ddl_reader *r) {
     if (start == end) {
         r->kind = DDL_END;
     } else if (*start == '`' || *start == '"' || *start == '\'' || starts(start, end, "/*")) {
-        after = *start == '/' ? NULL : pass_quoted(start, end);
-        r->kind = after ? DDL_QUOTED : DDL_UNFINISHED;
+        const uint8_t *closed = *start == '/' ? NULL : pass_quoted(start, end);
+        r->kind = closed ? DDL_QUOTED : DDL_UNFINISHED;
+        after = closed ? closed : end;
     } else {
         r->kind = is_word_at(after++, end) ? DDL_WORD : DDL_SIGN;
         while (r->kind == DDL_WORD && is_word_at(after, end))
             after++;
     }
-    r->token = span_between(start, after ? after : end);
+    r->token = span_between(start, after);
 }
 
 ddl_reader ddl_reader_start(span text, error *err) {
