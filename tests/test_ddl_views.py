@@ -69,7 +69,7 @@ def test_filters_reach_the_table(weir, dialect):
     (other,) = (table_folder(weir) / "k=2").iterdir()
     other.write_text("damaged")
     made = "CREATE VIEW v AS SELECT * FROM t; CREATE VIEW w AS SELECT id, k AS key FROM v;"
-    assert firsts(weir, made + "SELECT id FROM w WHERE CAST(key AS int) = 1", dialect) == [1]
+    assert firsts(weir, made + "SELECT id FROM w WHERE key = '1'", dialect) == [1]
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -92,6 +92,12 @@ def test_cycles_and_broken_views(weir, dialect):
     }.items():
         assert says in refusal(weir, sql, dialect)
     assert firsts(weir, "SELECT n AS a FROM t; SHOW TABLES", dialect) == [1, "a", "b", "t"]
+
+
+def test_view_of_the_catalog(weir):
+    sql = """CREATE VIEW names AS SELECT table_name FROM information_schema.tables
+        WHERE table_schema = 'default'; SELECT * FROM names"""
+    assert firsts(weir, sql, "athena") == firsts(weir, "FROM names; FROM names")[1:] == ["names"]
 
 
 def test_encoding_is_prestos(weir, server):

@@ -217,9 +217,11 @@ static bool open_tables(session *s, const mentions *m, error *err) {
     bool *is_wanted = NEW_ARRAY(bool, s->table_count);
     bool ok = stored_views_gather(&s->views, s->lake.catalog, s->tables, s->table_count, &words, !m,
                                   is_wanted, err);
+    bool translates = s->options.dialect == DIALECT_ATHENA || s->views.has_athena;
+    if (ok && translates && names_find(&words, SPAN("information_schema")) != NAME_MISSING)
+        ok = information_schema_define(&s->db, s->lake.catalog, err);
     /* Only where it is named, as it would be among the columns of DuckDB's `SELECT *`. */
-    bool shows_path = (s->options.dialect == DIALECT_ATHENA || s->views.has_athena) &&
-                      names_find(&words, SPAN(PATH_COLUMN)) != NAME_MISSING;
+    bool shows_path = translates && names_find(&words, SPAN(PATH_COLUMN)) != NAME_MISSING;
     for (size_t i = 0; ok && i < s->table_count; i++) {
         scan *added = is_wanted[i] ? scans_add(&s->scans, &s->tools, &s->tables[i], err) : NULL;
         ok = added || !is_wanted[i];
@@ -364,10 +366,7 @@ static statement *start_athena(session *s, span sql, result_use use, error *err)
     s->sql.len = s->typed.len = 0;
     read_words(sql, &m, &s->sql);
     buf_add_span(&s->typed, sql);
-    bool reads_catalog = names_find(&m.names, SPAN("information_schema")) != NAME_MISSING;
-    if (!list_tables(s, err) ||
-        (reads_catalog && !information_schema_define(&s->db, s->lake.catalog, err)) ||
-        !define_tables(s, &m, err))
+    if (!list_tables(s, err) || !define_tables(s, &m, err))
         hint_at_table(s, err);
     else if (!execute_statement(s, use, err))
         explain_translated(s, err);
