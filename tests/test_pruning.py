@@ -51,6 +51,8 @@ def test_conditions_are_found_wherever_they_stand(weir, days):
         "FROM t WHERE day::date BETWEEN '2024-01-02' AND now() - (now() - '2024-01-02'::date)",
         "FROM t WHERE k = 2 OR 'all' = 'some'",
         "FROM t WHERE is_second(day)",
+        "FROM t WHERE list_transform([{x: k, y: 5}], lambda a: "
+        "list_transform([a.y], lambda b: a.x * 100 + b * 10 - k)[1])[1] = 248",
         "FROM t WHERE day = getvariable('d')",
         f"FROM v WHERE {second}",
         f"FROM query_table('t') WHERE {second}",
@@ -85,13 +87,14 @@ def test_athena_dialect_and_stored_views(weir, days):
     weir("query", "--dialect", "athena", "CREATE VIEW v AS SELECT n, day AS d, k FROM t")
     conditions = [
         "d = '2024-01-02'",
-        "CAST(d AS date) = DATE '2024-01-01' + INTERVAL '1' DAY",
+        "CAST(d AS date) = DATE '2024-01-02'",
         "date_parse(d, '%Y-%m-%d') = TIMESTAMP '2024-01-02 00:00:00'",
-        "d = date_format(date_add('day', 1, DATE '2024-01-01'), '%Y-%m-%d')",
         "CAST(substr(d, 9) AS integer) = 2 AND date(d) < current_date",
-        "k / 2 = 1 AND k % 2 = 0",
+        "k * 2 - 1 = 3",
         "d || '!' IN ('2024-01-02!', '')",
         "d LIKE '%-02'",
+        "d = date_format(TIMESTAMP '2024-01-03 00:00:00 UTC' - INTERVAL '1' DAY, '%Y-%m-%d')",
+        "d > date_format(now() - INTERVAL '1' DAY, '%Y-%m-%d') OR k = 2",
         "TRY_CAST(d AS date) = DATE '2024-01-02'",
     ]
     queries = [f"SELECT sum(n) FROM v WHERE {condition}" for condition in conditions]

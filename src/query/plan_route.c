@@ -290,7 +290,46 @@ static bool add_children(key_expression *out, const route *input, const json_t *
     return true;
 }
 
+/* Follows a reference out of the lambdas that it is in. */
+static const json_t *leave_lambdas(const route **input, const json_t *e) {
+    for (; (*input)->transform && plan_member_is(e, "type", "BOUND_REF");
+         *input = (*input)->below) {
+        size_t index = plan_number(e, "index");
+        e = plan_item((*input)->transform, "children", index);
+        e = index ? e : plan_item(e, "children", 0);
+    }
+    return e;
+}
+
+static bool add_packed_field(key_expression *out, const route *input, const json_t *extract) {
+    const json_t *row = leave_lambdas(&input, plan_item(extract, "children", 0));
+    const json_t *name = json_object_get(plan_item(extract, "children", 1), "value");
+    const json_t *info = json_object_get(json_object_get(row, "return_type"), "type_info");
+    for (size_t i = 0;
+         plan_member_is(row, "name", "struct_pack") && i < plan_count(row, "children"); i++)
+        if (plan_member_is(plan_item(info, "child_types", i), "first", member_text(name, "value")))
+            return route_add_expression(out, input, plan_item(row, "children", i), false);
+    return false;
+}
+
+/* A lambda over a list of one is how Athena's functions name a value that they use twice. */
+static bool add_transform(key_expression *out, const route *input, const json_t *call) {
+    const json_t *list = plan_item(call, "children", 0);
+    const json_t *lambda = json_object_get(call, "function_data");
+    if (!plan_member_is(list, "name", "list_value") || plan_count(list, "children") != 1 ||
+        json_is_true(json_object_get(lambda, "has_index")))
+        return false;
+    bool ok =
+        add_member(out, &(route){.below = input, .transform = call}, "[", lambda, "lambda_expr");
+    buf_add_byte(&out->sql, ']');
+    return ok;
+}
+
 static bool add_call(key_expression *out, const route *input, const json_t *call) {
+    if (plan_member_is(call, "name", "list_transform"))
+        return add_transform(out, input, call);
+    if (plan_member_is(call, "name", "struct_extract"))
+        return add_packed_field(out, input, call);
     /* error() counts as volatile, which TRY refuses. This fails as surely. */
     if (plan_member_is(call, "name", "error")) {
         buf_add_text(&out->sql, "CAST(CAST(CAST('' AS INTEGER) AS VARCHAR)");
@@ -356,6 +395,7 @@ bool route_add_expression(key_expression *out, const route *input, const json_t 
     };
     if (out->sql.len > MAX_EXPRESSION_BYTES)
         return false;
+    expression = leave_lambdas(&input, expression);
     if (plan_member_is(expression, "type", "BOUND_REF"))
         return is_plain_type(json_object_get(expression, "return_type")) &&
                add_column(out, input, plan_number(expression, "index"), rejects_null);

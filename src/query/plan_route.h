@@ -9,12 +9,14 @@
 typedef struct route route;
 struct route {
     const json_t *node;
-    size_t side;          /* which of its children the route goes on to */
-    route *above, *below; /* the last is a stand-in's filter */
+    size_t side;                /* which of its children the route goes on to */
+    const route *above, *below; /* the last is a stand-in's filter */
 
     /* In place of a node: of its columns only this one is known, as an expression over `below`. */
     size_t column;
     const json_t *same_as;
+    /* Or a call of list_transform over `below`, whose lambda's parameter and captures it gives. */
+    const json_t *transform;
 };
 
 /* Zero it, and set `keys`. The caller frees `sql`. */
