@@ -47,6 +47,7 @@ def test_conditions_are_found_wherever_they_stand(weir, days):
         f"SELECT i n FROM range(9) r(i) WHERE i IN (SELECT n FROM t WHERE {second})",
         f"SELECT i n FROM range(9) r(i) WHERE EXISTS (FROM t WHERE n = i AND {second})",
         f"FROM t, unnest([n]) u(x) WHERE {second}",
+        f"FROM (SELECT *, [{{'a': n}}] AS l FROM t), unnest(l) u(x) WHERE {second}",
         "FROM t WHERE NOT (k < 2 OR k > 2.5)",
         "FROM t WHERE day::date BETWEEN '2024-01-02' AND now() - (now() - '2024-01-02'::date)",
         "FROM t WHERE k = 2 OR 'all' = 'some'",

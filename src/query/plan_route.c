@@ -123,6 +123,12 @@ static bool add_joined_column(key_expression *out, const route *at, size_t colum
         passes = is_among(at->node, "join_type",
                           side ? " INNER RIGHT " : " INNER LEFT SEMI ANTI MARK SINGLE ") ||
                  (rejects_null && is_among(at->node, "join_type", " LEFT RIGHT FULL "));
+    /* DuckDB numbers the rows that a lateral join takes nested values from, only to pair them. */
+    if (plan_member_is(at->node, "type", "LOGICAL_DELIM_JOIN") &&
+        plan_member_is(at->below->node, "type", "LOGICAL_WINDOW") &&
+        plan_member_is(plan_item(at->below->node, "expressions", 0), "alias", "delim_index"))
+        return passes && column + 1 < left_width &&
+               add_column(out, at->below->below, column, rejects_null);
     return passes && add_column(out, at->below, column, rejects_null);
 }
 
