@@ -125,17 +125,17 @@ def test_a_damaged_file_is_named(lake: Lake) -> None:
 @pytest.mark.parametrize("dialect", ["duckdb", "athena"])
 def test_float_is_as_precise_as_the_files(lake: Lake, dialect: str) -> None:
     lake.create("f float, l array<struct<x:float>>", "STORED AS PARQUET")
-    sql = "SELECT f, l[1].x AS x, f / 1 AS q FROM t"
+    sql = "SELECT f, l, f / 1 AS q FROM t"
     singles = pa.array([[{"x": 0.1}]], pa.list_(pa.struct([("x", pa.float32())])))
     lake.put("a", parquet(f=pa.array([0.1], pa.float32()), l=singles))
     result = lake.run(sql, "--dialect", dialect)
-    assert json.loads(result.out) == {"f": 0.1, "x": 0.1, "q": 0.1}
+    assert json.loads(result.out) == {"f": 0.1, "l": [{"x": 0.1}], "q": 0.1}
     assert "Athena" not in result.err
 
     fine = 0.1234567890123
     lake.put("a", parquet(f=[fine], l=[[{"x": fine}]]))
     result = lake.run(sql, "--dialect", dialect)
-    assert json.loads(result.out) == {"f": fine, "x": fine, "q": fine}
+    assert json.loads(result.out) == {"f": fine, "l": [{"x": fine}], "q": fine}
     assert "the real Athena refuses them" in result.err
 
 

@@ -53,7 +53,7 @@ static bool is_integer(type_kind kind) {
 /* Whether no value changes. Older writers keep the small integers as a plain int, and DuckDB fails
  * on one that is out of range. */
 static bool keeps_values(const stored_type *held, const field *declared) {
-    static const uint8_t digits[] = {
+    static const uint8_t digits[TYPE_STRUCT + 1] = {
         [TYPE_TINYINT] = 3, [TYPE_SMALLINT] = 5, [TYPE_INT] = 10, [TYPE_BIGINT] = 19};
     type_kind from = held->kind, to = declared->kind;
     if (to == TYPE_DECIMAL && (from == TYPE_DECIMAL || is_integer(from)))

@@ -21,7 +21,7 @@ static duck_type *nested_type_of(const field *type) {
 }
 
 duck_type *vector_type_of(const field *type) {
-    static const duck_type_id ids[] = {
+    static const uint8_t ids[] = {
         [TYPE_STRING] = DUCK_VARCHAR,        [TYPE_BOOLEAN] = DUCK_BOOLEAN,
         [TYPE_TINYINT] = DUCK_TINYINT,       [TYPE_SMALLINT] = DUCK_SMALLINT,
         [TYPE_INT] = DUCK_INTEGER,           [TYPE_BIGINT] = DUCK_BIGINT,
@@ -30,7 +30,7 @@ duck_type *vector_type_of(const field *type) {
         [TYPE_TIMESTAMP] = DUCK_TIMESTAMP_TZ};
     return type_is_nested(type->kind)   ? nested_type_of(type)
            : type->kind == TYPE_DECIMAL ? duck.create_decimal_type(type->precision, type->scale)
-                                        : duck.create_logical_type(ids[type->kind]);
+                                        : duck.create_logical_type((duck_type_id)ids[type->kind]);
 }
 
 vector_cursor vector_cursor_new(const field *type, arena *memory) {
