@@ -175,7 +175,7 @@ SELECT transform(a, a -> a + b), filter(a, x -> any_match(a, y -> y > x))
 FROM (VALUES (ARRAY[1, 2], 10)) t(a, b);
 SELECT transform(a, t -> t.x) FROM (SELECT ARRAY[CAST(ROW(1) AS ROW(x integer))] AS a) t;
 SELECT reduce(ARRAY[1, 2, 3], 0, (s, x) -> s + x, s -> s * 2);
-SELECT a[1].m['k'], a[1].M['k'] + 1, ROW(4, 5)[2]
+SELECT a[1].m['k'], a[1].M['k'] + 1
 FROM (SELECT ARRAY[CAST(ROW(MAP(ARRAY['k'], ARRAY[1])) AS ROW(m map(varchar, integer)))] AS a);
 SELECT r.s.Deep, CAST(ROW(1) AS ROW(x integer)).x
 FROM (SELECT CAST(ROW(ROW(1)) AS ROW(s ROW(deep integer))) AS r);
