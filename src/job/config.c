@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "base/units.h"
 #include "job/config_values.h"
+#include "job/engine.h"
 #include "job/output_format.h"
 
 #define DEFAULT_PATH "weir.yaml"
@@ -232,6 +233,12 @@ static bool set_job_count(void *member, const char *text, error *err) {
             fail(err, ERR_USAGE, "it is at most %d", MAX_QUERY_JOBS));
 }
 
+static bool set_engine(void *member, const char *text, error *err) {
+    return (!engine_takes_ddl(text) ||
+            fail(err, ERR_USAGE, "it is Trino's address: trino://HOST")) &&
+           engine_check(text, err) && option_text(member, text, err);
+}
+
 static bool read_queries(loader *l, const yaml_node *section) {
     static const option options[] = {
         {"time-limit", "TIME", NULL, set_time_limit, offsetof(query_limits, seconds)},
@@ -242,7 +249,7 @@ static bool read_queries(loader *l, const yaml_node *section) {
         {"queue", "N", NULL, set_job_count, offsetof(query_limits, queue)},
         {"history-time", "TIME", NULL, set_time_limit, offsetof(query_limits, history_seconds)},
         {"history-size", "SIZE", NULL, option_size, offsetof(query_limits, history_size)},
-        {"engine", "URL", NULL, option_text, offsetof(query_limits, engine)},
+        {"engine", "URL", NULL, set_engine, offsetof(query_limits, engine)},
         {0},
     };
     return config_read_map(&l->r, section, &(map_form){"queries", {{options, &l->out->queries}}});
