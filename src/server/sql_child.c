@@ -18,7 +18,6 @@
 #include "base/units.h"
 #include "base/zone.h"
 #include "catalog/receipts.h"
-#include "server/flush.h"
 #include "server/sql_output.h"
 
 #define PROCESS_NAME "weir-sql-child"

@@ -105,7 +105,7 @@ static void reply_outcome(const exchange *e, const sql_outcome *o) {
     buf description = {0};
     if (e->format->is_described)
         describe(o, &description);
-    error err;
+    error err = {0};
     if (!o->has_rows)
         http_reply(r, 200, e->format->content_type, buf_span(&description));
     else if (!reply_rows(e, o, buf_span(&description), &err))
@@ -176,7 +176,7 @@ static char *read_statement(span body, error *err) {
 void sql_handle(server *s, http_request *r) {
     sql_job job = {.may_change = bearer_permissions(s, r) & MAY_ADMINISTER};
     const reply_format *chosen;
-    error err;
+    error err = {0};
     char *sql = read_parameters(r, &job, &chosen, &err) ? read_statement(http_body(r), &err) : NULL;
     if (!sql) {
         reply_failure(r, 400, &err);
