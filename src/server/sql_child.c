@@ -1,5 +1,4 @@
 #include "server/sql_child.h"
-#include "server/flush.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -18,6 +17,7 @@
 #include "base/units.h"
 #include "base/zone.h"
 #include "catalog/receipts.h"
+#include "server/flush.h"
 #include "server/sql_output.h"
 
 #define PROCESS_NAME "weir-sql-child"
