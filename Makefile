@@ -45,6 +45,9 @@ test-crashes: env-build env-test
 	build/stream_sim_test 3
 	CRASH_KILLS=200 $(PYTHON) -m pytest tests/test_stream_crashes.py $(ARGS)
 
+test-engines: all env-test env-engines
+	$(PYTHON) -m pytest tests/engines $(ARGS)
+
 sanitize: env-build env-test cdk
 	$(call test-build,build-sanitize,-DWEIR_SANITIZE="address;undefined",-m "not package and not tofu")
 
@@ -83,5 +86,5 @@ cdk: env-aws
 			--no-audit --no-fund --no-update-notifier --loglevel=error && \
 		cp package.json installed.json; }
 
-.PHONY: all demo test test-neon test-crashes sanitize tsan fuzz lint bench install package clean cdk $(ENVIRONMENTS)
+.PHONY: all demo test test-neon test-crashes test-engines sanitize tsan fuzz lint bench install package clean cdk $(ENVIRONMENTS)
 .NOTPARALLEL:
