@@ -53,6 +53,8 @@ static const athena_function functions[] = {
      "lambda \"$e\": (\"$e\".k, - \"$e\".n)))"},
 
     {"array_agg", "v", "list$($1$)"},
+    {"listagg", "v", "string_agg$($1, ''$)"},
+    {"listagg", "vs", "string_agg$($1, $2$)"},
     {"histogram", "v",
      "map_from_entries(list_transform(map_entries(histogram$($1$)), "
      "lambda \"$e\": (\"$e\".key, CAST(\"$e\".value AS BIGINT))))"},

@@ -48,7 +48,7 @@ static const scalar_cast scalars[] = {
     {"double precision", "DOUBLE", .sql = TO_REAL},
     /* A double is rounded from its shortest text, not from its binary value. */
     {"decimal", NULL, 38, 38,
-     "CASE WHEN " IS_TEXT " OR @is_real($1) THEN TRY_CAST(@matching(@trimmed(" UNQUOTED "), "
+     "CASE WHEN " IS_TEXT " OR @is_real($1) THEN TRY_CAST(@matching(" UNQUOTED ", "
      "'[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?') AS $2) ELSE TRY_CAST($1 AS $2) END"},
     {"boolean", "BOOLEAN",
      .sql = "CASE WHEN typeof($1) = 'JSON' AND NOT starts_with(" TEXT ", '\"') "
@@ -91,7 +91,7 @@ static const athena_macro macros[] = {
      "THEN @clock_text(@as_clock(x)) "
      "WHEN typeof(x) SIMILAR TO '.*[])]|BLOB|INTERVAL' THEN NULL ELSE CAST(x AS VARCHAR) END"},
     /* JSON as a list or a map of JSON, and anything else as it is. */
-    {"is_json", "(x) AS typeof(x) IN ('JSON', '\"NULL\"')"},
+    {"is_json", "(x) AS typeof([x]) IN ('JSON[]', '\"NULL\"[]')"},
     {"opened", "(x, kind, model) AS @choose(@is_json(x), cast_to_type(CAST(#json_expect(CAST(x AS "
                "VARCHAR), kind) AS JSON), model), x)"},
     {0},
@@ -187,7 +187,7 @@ static bool add_row_parts(nested_cast *n, const athena_type *type, buf *names) {
 }
 
 static bool add_nested_cast(database *db, const athena_argument *value, const athena_type *type,
-                            bool is_try, buf *out, error *err) {
+                            buf *out, error *err) {
     nested_cast n = {.db = db, .err = err};
     buf fields = {0}, ignored = {0};
     const char *template, *field_reader = "#json_field";
@@ -204,19 +204,19 @@ static bool add_nested_cast(database *db, const athena_argument *value, const at
         ok = ok && add_part(&n, "struct_extract(\"$p\", 'value')", &type->inner[1]);
     } else if (strcmp(type->name, "row") == 0) {
         template = "list_transform(list_transform([$1], lambda \"$r\": "
-                   "@choose(@is_json(\"$r\"), CASE WHEN NOT @is_null(\"$r\") THEN {$3} END, "
+                   "@either(@is_json(\"$r\"), CASE WHEN @is_json(\"$r\") AND NOT @is_null(\"$r\") "
+                   "THEN {$3} END, "
                    "\"$r\")), lambda \"$p\": $2)[1]";
         ok =
             athena_add_helper(db, &field_reader, &ignored, err) && add_row_parts(&n, type, &fields);
     } else {
         return fail(err, ERR_INPUT, "the type %s is not supported with these parts", type->name);
     }
-    char *tried = text_format("TRY(%s)", template);
+
     const athena_argument arguments[] = {
         *value, {.sql = buf_text(&n.sql), .text = ""}, {.sql = buf_text(&fields), .text = ""}};
-    ok = ok && expand(db, (athena_function){"cast", "vvv", is_try ? tried : template, NULL},
-                      arguments, out, err);
-    free(tried);
+    ok = ok && expand(db, (athena_function){"cast", "vvv", template, NULL}, arguments, out, err);
+
     buf_free(&n.sql);
     buf_free(&fields);
     buf_free(&ignored);
@@ -241,6 +241,15 @@ bool athena_add_cast(database *db, const athena_argument *value, const athena_ty
         athena_type exact = type_of_timestamp(value->text);
         return add_scalar_cast(db, value, &exact, false, out, err);
     }
-    return type->inner_count ? add_nested_cast(db, value, type, is_try, out, err)
-                             : add_scalar_cast(db, value, type, is_try, out, err);
+    if (!type->inner_count)
+        return add_scalar_cast(db, value, type, is_try, out, err);
+    if (!is_try)
+        return add_nested_cast(db, value, type, out, err);
+    buf cast = {0};
+    bool ok = add_nested_cast(db, value, type, &cast, err);
+    const athena_call tried = {
+        "$try", &(athena_argument){.sql = buf_text(&cast)}, 1, "", "", "", "", ""};
+    ok = ok && athena_add_call(db, &tried, out, err);
+    buf_free(&cast);
+    return ok;
 }

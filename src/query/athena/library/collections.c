@@ -90,11 +90,11 @@ static const athena_function functions[] = {
 };
 
 static const athena_macro macros[] = {
-    {"is_list", "(x) AS typeof(x) LIKE '%]'"},
-    {"is_map", "(x) AS typeof(x) LIKE 'MAP(%)'"},
+    {"is_list", "(x) AS typeof([x]) LIKE '%][]'"},
+    {"is_map", "(x) AS typeof([x]) LIKE 'MAP(%)[]'"},
     /* `x` itself where it is one, and otherwise something that binds in its place. */
-    {"as_list", "(x) AS cast_to_type(x, @either(@is_list(x), x, CAST(NULL AS VARCHAR[])))"},
-    {"as_map", "(x) AS cast_to_type(x, @either(@is_map(x), x, CAST(NULL AS MAP(INT, INT))))"},
+    {"as_list", "(x) AS @either(@is_list(x), x, CAST(NULL AS VARCHAR[]))"},
+    {"as_map", "(x) AS @either(@is_map(x), x, CAST(NULL AS MAP(INT, INT)))"},
     {"size", "(x) AS CASE WHEN @is_list(x) THEN len(@as_list(x)) "
              "WHEN @is_map(x) THEN CAST(cardinality(@as_map(x)) AS BIGINT) "
              "WHEN x IS NOT NULL THEN @fail('cardinality takes an array or a map') END"},
@@ -120,7 +120,8 @@ static const athena_macro macros[] = {
     {"among", "(a, b, wanted) AS CASE WHEN b IS NOT NULL THEN list_filter(@distinct(a), "
               "lambda \"$x\": (list_position(b, \"$x\") IS NOT NULL) = wanted) END"},
     /* `x[n:]` of an array or a string, with Trino's answer for a start before the beginning. */
-    {"sliced", "(x, start, n) AS CASE WHEN start < - length(x) OR start = 0 OR n <= 0 THEN x[1:0] "
+    {"sliced", "(x, start, n) AS CASE WHEN start IS NULL OR n IS NULL THEN NULL WHEN start < - "
+               "length(x) OR start = 0 OR n <= 0 THEN x[1:0] "
                "WHEN start < 0 THEN x[length(x) + start + 1:length(x) + start + n] "
                "ELSE x[start:CAST(start AS BIGINT) + n - 1] END"},
     {"usual_step", "(a, b) AS @choose(@is_integer(a), 1, to_days(1)) * "

@@ -18,7 +18,7 @@
 typedef struct {
     const char *name; /* the first row that fits the arguments is taken */
     /* A letter for each argument; a `*` lets the last one repeat.
-     *   v  any value                  n  one that may be an interval
+     *   v  any value                  n  one with an interval literal in it
      *   k  a positive integer literal s  a string literal
      *   t  a time, as the TIMESTAMP that a clock in its zone shows
      *   i  a time, without its zone   z  the same, but only one that has a zone

@@ -2,28 +2,35 @@
 #include "base/number_text.h"
 #include "query/athena/library/library.h"
 
+/* DuckDB would compute outside TRY what two of them share, but it does not look into a lambda. */
+#define TRY(x) "TRY(list_transform([0], lambda \"$t\": " x ")[1])"
+
 static const athena_function functions[] = {
-    {"$add", "zn", "@shifted_in($z, $1, $2)", "$z"},
-    {"$add", "nz", "@shifted_in($z, $2, $1)", "$z"},
-    {"$add", "vn", "@sum_of_times($1, $2)"},
-    {"$add", "nv", "@sum_of_times($1, $2)"},
+    {"$add", "zv", "@shifted_in($z, $1, $2)", "$z"},
+    {"$add", "vz", "@shifted_in($z, $2, $1)", "$z"},
+
     /* DuckDB would narrow a literal to the type of the other side. */
     {"$add", "vk", "$1 + ($2 + 0)"},
-    {"$add", "vv", "$1 + $2"},
+    {"$add", "kv", "($1 + 0) + $2"},
+    {"$add", "vv", "@total($1, $2)"},
     {"$subtract", "zz", "@clock($1) - @clock($2)"},
     {"$subtract", "zn", "@shifted_in($z, $1, - $2)", "$z"},
+    {"$subtract", "zv",
+     "@difference(CASE typeof($2) WHEN 'INTERVAL' THEN @zoned($z, $1) ELSE $1 END, $2)"},
     {"$subtract", "vk", "$1 - ($2 + 0)"},
-    {"$subtract", "ii", "@difference($1, $2)"},
+    {"$subtract", "kv", "($1 + 0) - $2"},
+    {"$subtract", "vi", "@difference($1, $2)"},
     {"$multiply", "vk", "$1 * ($2 + 0)"},
     {"$multiply", "kv", "($1 + 0) * $2"},
     {"$multiply", "vv", "$1 * $2"},
+    {"$divide", "vk", "@quotient($1, $2 + 0)"},
     {"$divide", "vv", "@quotient($1, $2)"},
     {"$modulus", "vk", "$1 % ($2 + 0)"},
     {"$modulus", "vv", "@remainder($1, $2)"},
     {"$negate", "v", "- $1"},
     {"$concat", "vv", "$1 || $2"},
-    {"$try", "z", "TRY($1)", "TRY($z)"},
-    {"$try", "v", "TRY($1)"},
+    {"$try", "z", TRY("$1"), TRY("$z")},
+    {"$try", "v", TRY("$1")},
 
     {"coalesce", "vv*", "coalesce($*)"},
     {"if", "vv", "CASE WHEN $1 THEN $2 END"},
@@ -43,7 +50,7 @@ static const athena_function functions[] = {
     {"truncate", "v", "trunc($1)"},
     {"truncate", "vk", "cast_to_type(trunc($1, $2), $1)"},
     {"round", "v", "round($1)"},
-    {"round", "vv", "@rounded_to($1, $2)"},
+    {"round", "vv", "@rounded_to($1, CAST($2 AS INTEGER))"},
     {"power", "vv", "pow($1, $2)"},
     {"pow", "vv", "pow($1, $2)"},
     {"sqrt", "v", "CASE WHEN $1 < 0 THEN CAST('NaN' AS DOUBLE) ELSE sqrt($1) END"},
@@ -88,26 +95,27 @@ static const athena_function functions[] = {
 static const athena_macro macros[] = {
     /* A NULL of any type, that is never reached. DuckDB's error() is volatile, which would keep
      * a condition from pruning, and out of TRY. */
-    {"fail", "(message) AS CASE WHEN #raise(message) = '' THEN NULL END"},
-    {"is_integer", "(x) AS typeof(x) IN ('TINYINT', 'SMALLINT', 'INTEGER', 'BIGINT')"},
-    {"is_real", "(x) AS typeof(x) IN ('FLOAT', 'DOUBLE')"},
-    {"is_decimal", "(x) AS typeof(x) LIKE 'DECIMAL%)'"},
-    /* These two take a constant condition, and sides of different types. Only the type of `either`
-     * may be used, since it computes both. */
-    {"either", "(c, a, b) AS struct_extract({'a': a, 'b': b}, CASE WHEN c THEN 'a' ELSE 'b' END)"},
+    {"fail", "(message) AS [NULL][strlen(#raise(message))]"},
+    /* typeof(x) is not a constant for a column that has only NULL, or in a macro being defined. */
+    {"is_integer", "(x) AS typeof([x]) IN ('TINYINT[]', 'SMALLINT[]', 'INTEGER[]', 'BIGINT[]')"},
+    {"is_real", "(x) AS typeof([x]) IN ('FLOAT[]', 'DOUBLE[]')"},
+    {"is_decimal", "(x) AS typeof([x]) LIKE 'DECIMAL%)[]'"},
+    /* These two take a constant condition, and sides of different types. `either` computes both,
+     * and `choose` only one. The cast keeps DuckDB from looking for the constant
+     * when the macro is defined. */
+    {"either", "(c, a, b) AS struct_extract({'a': a, 'b': b}, "
+               "CASE WHEN cast_to_type(c, c) THEN 'a' ELSE 'b' END)"},
     {"choose", "(c, a, b) AS CASE WHEN c THEN cast_to_type(a, @either(c, a, b)) "
                "ELSE cast_to_type(b, @either(c, a, b)) END"},
     {"null_of", "(name) AS from_json('null', '\"' || name || '\"')"},
     {"unless_any_null", "(items, x) AS CASE WHEN list_count(items) = len(items) THEN x END"},
 
-    {"sum_of_times",
-     "(a, b) AS CASE WHEN typeof(a) || typeof(b) IN ('DATEINTERVAL', "
-     "'INTERVALDATE') AND epoch_us(TRY_CAST(a + b AS TIMESTAMP)) % 86400000000 <> 0 "
-     "THEN @fail('Cannot add hour, minutes or seconds to a date') "
-     "ELSE cast_to_type(a + b, @either(typeof(a) || typeof(b) IN "
-     "('DATEINTERVAL', 'INTERVALDATE'), CAST(NULL AS DATE), a + b)) END"},
-    {"difference", "(a DATE, b DATE) AS to_days(CAST(a - b AS INTEGER)), "
-                   "(a DATE, b INTERVAL) AS @sum_of_times(a, - b), (a, b) AS a - b"},
+    {"later_date", "(d, i) AS CASE WHEN epoch_us(d + i) % 86400000000 <> 0 THEN @fail('Cannot add "
+                   "hour, minutes or seconds to a date') ELSE CAST(d + i AS DATE) END"},
+    {"total", "(a DATE, b INTERVAL) AS @later_date(a, b), (a INTERVAL, b DATE) AS @later_date(b, "
+              "a), (a, b) AS a + b"},
+    {"difference", "(a DATE, b DATE) AS to_days(CAST(a - b AS INTEGER)), (a DATE, b INTERVAL) AS "
+                   "@later_date(a, - b), (a, b) AS a - b"},
 
     /* Trino divides decimals exactly, and rounds to the larger of their scales. */
     {"quotient",
@@ -121,8 +129,8 @@ static const athena_macro macros[] = {
     {"decimal_quotient", "(a, b) AS #divide_decimals(CAST(a AS VARCHAR), CAST(b AS VARCHAR))"},
     {"remainder", "(a, b) AS CASE WHEN b = 0 AND a IS NOT NULL AND NOT @is_real(a + b) "
                   "THEN @fail('Division by zero') ELSE a % b END"},
-    {"rounded_to", "(x, digits) AS @choose(@is_decimal(x), cast_to_type(round(x, digits), "
-                   "@null_of(#wider_type_name(typeof(x)))), round(x, digits))"},
+    {"rounded_to",
+     "(x, digits) AS cast_to_type(round(x, digits), @null_of(#wider_type_name(typeof(x))))"},
     {"logarithm", "(x, result) AS CASE WHEN x = 0 THEN CAST('-Infinity' AS DOUBLE) "
                   "WHEN x < 0 THEN CAST('NaN' AS DOUBLE) ELSE result END"},
     {"bucket", "(x, low, high, n) AS CASE WHEN x < low THEN 0 WHEN x >= high THEN n + 1 "

@@ -34,9 +34,7 @@ static bool mentions(const char *sql, const char *const *words, size_t count) {
 }
 
 static bool argument_fits(char kind, const athena_argument *argument) {
-    static const char *const intervals[] = {"interval",   "to_years",        "to_months",
-                                            "to_days",    "to_hours",        "to_minutes",
-                                            "to_seconds", "to_milliseconds", "to_microseconds"};
+    static const char *const interval[] = {"interval"};
     span zone, instant;
     if (argument->parameters || ascii_is_digit((uint8_t)kind))
         return argument->parameters && argument->parameter_count == (size_t)(kind - '0');
@@ -46,7 +44,7 @@ static bool argument_fits(char kind, const athena_argument *argument) {
     case 's':
         return argument->text;
     case 'n':
-        return mentions(argument->sql, intervals, COUNT(intervals));
+        return mentions(argument->sql, interval, COUNT(interval));
     case 'z':
         return split_zoned(argument->sql, &zone, &instant);
     default:
@@ -146,15 +144,14 @@ static bool is_cheap_to_repeat(buf *value) {
 }
 
 static bool must_stay_in_place(const athena_argument *argument) {
-    return argument->text || argument->is_integer || argument->parameters;
+    return argument->text || argument->is_integer || argument->parameters ||
+           strcmp(argument->sql, "NULL") == 0;
 }
 
 static bool must_bind(const expansion *e, const char *template) {
-    if (strstr(template, "$)"))
+    if (strstr(template, "$)") || strstr(template, "TRY("))
         return false;
-    /* TRY takes no aggregate, and must not hide the failure of a cast's argument. */
-    if (strstr(template, "TRY(") && strcmp(e->call->name, "$try") != 0)
-        return !must_stay_in_place(&e->call->arguments[0]);
+
     for (size_t i = 0; i < e->call->argument_count; i++) {
         const char placeholder[] = {'$', (char)('1' + MIN(i, (size_t)8)), 0};
         const char *first = strstr(template, placeholder);
@@ -208,6 +205,8 @@ static bool set_value(const expansion *e, size_t index, char kind) {
     } else if (!strchr("tiz", kind) || !split_zoned(argument->sql, &zone, &instant)) {
         /* This is much quicker than a cast from TIMESTAMPTZ. */
         buf_printf(value, kind == 't' ? "make_timestamp(epoch_us(%s))" : "%s", argument->sql);
+    } else if (kind == 't' && span_equal(zone, SPAN("('UTC')"))) {
+        buf_printf(value, "make_timestamp(epoch_us(%.*s))", SPAN_ARG(instant));
     } else if (kind == 't') {
         char *sql = text_from_span(instant), *zone_sql = text_from_span(zone);
         const athena_argument parts[] = {{.sql = sql}, {.sql = zone_sql}};

@@ -25,18 +25,18 @@ static bool add_regex_escape(span *rest, bool in_class, buf *out) {
     return letter && !strchr("vC123456789", letter);
 }
 
-/* Java's pattern as RE2's, with the second argument for `$`. RE2 refuses what it lacks, such as
+/* Java's pattern as RE2's, with `end` for `$`. RE2 refuses what it lacks, such as
  * looking ahead; this refuses what it would take to mean something else. */
-static native_result regex(const span *arguments, buf *out, error *err) {
+static native_result add_regex(span pattern, span end, int *groups, buf *out, error *err) {
     bool in_class = false, is_multiline = false, ok = true;
-    for (span rest = arguments[0]; ok && rest.len;) {
+    for (span rest = pattern; ok && rest.len;) {
         int byte = take_byte(&rest);
         if (byte == '\\') {
             ok = add_regex_escape(&rest, in_class, out);
             continue;
         }
         if (byte == '$' && !in_class && !is_multiline) {
-            buf_add_span(out, arguments[1]);
+            buf_add_span(out, end);
             continue;
         }
         buf_add_byte(out, (uint8_t)byte);
@@ -47,7 +47,12 @@ static native_result regex(const span *arguments, buf *out, error *err) {
             in_class = true;
             buf_add_text(out, take_prefix(&rest, "^") ? "^" : "");
             buf_add_text(out, take_prefix(&rest, "]") ? "]" : "");
-        } else if (byte == '(' && span_starts_with(rest, SPAN("?"))) {
+        } else if (byte == '(' &&
+                   (!span_starts_with(rest, SPAN("?")) || span_starts_with(rest, SPAN("?<")))) {
+            buf_add_text(out, take_prefix(&rest, "?") ? "?P" : "");
+            ok = !span_starts_with(rest, SPAN("<=")) && !span_starts_with(rest, SPAN("<!"));
+            ++*groups;
+        } else if (byte == '(') {
             for (size_t i = 1; i < rest.len && rest.ptr[i] >= 'A' && rest.ptr[i] != '\\'; i++) {
                 is_multiline |= rest.ptr[i] == 'm';
                 ok &= rest.ptr[i] != 'U';
@@ -56,18 +61,30 @@ static native_result regex(const span *arguments, buf *out, error *err) {
     }
     return ok ? NATIVE_TEXT
               : native_fail(err,
-                            "is not supported: it has a back reference, a class in a class, &&, "
-                            "\\v or (?U)",
-                            arguments[0]);
+                            "is not supported: it looks behind, or has a back reference, a class "
+                            "in a class, &&, \\v or (?U)",
+                            pattern);
 }
 
+static native_result regex(const span *arguments, buf *out, error *err) {
+    return add_regex(arguments[0], arguments[1], &(int){0}, out, err);
+}
+
+/* From Java's replacement and its pattern. */
 static native_result replacement(const span *arguments, buf *out, error *err) {
+    int groups = 0;
+    if (add_regex(arguments[1], SPAN(""), &groups, out, err) == NATIVE_FAILED)
+        return NATIVE_FAILED;
+    out->len = 0;
     for (span rest = arguments[0]; rest.len;) {
         int first = take_byte(&rest),
             byte = first == '\\' || first == '$' ? take_byte(&rest) : first;
-        bool is_long = rest.len && ascii_is_digit(*rest.ptr);
-        if (!byte || (first == '$' && (!ascii_is_digit((uint8_t)byte) || is_long)))
-            return native_fail(err, "is not supported as a replacement: a group is $0 to $9",
+        bool is_long = groups > 9 && rest.len && ascii_is_digit(*rest.ptr);
+        if (!byte ||
+            (first == '$' && (!ascii_is_digit((uint8_t)byte) || is_long || byte - '0' > groups)))
+            return native_fail(err,
+                               "is not supported as a replacement: a group is $0 to $9, and must "
+                               "be in the pattern",
                                arguments[0]);
         buf_printf(out, first == '$' || byte == '\\' ? "\\%c" : "%c", byte);
     }
@@ -232,7 +249,7 @@ static native_result format_end(const span *arguments, buf *out, error *err) {
 
 const athena_native athena_text_natives[] = {
     {"regex", 2, regex},
-    {"replacement", 1, replacement},
+    {"replacement", 2, replacement},
     {"find_instance", 3, find_instance},
     {"from_base", 2, from_base},
     {"format_next", 3, format_next},

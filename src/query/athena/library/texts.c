@@ -74,7 +74,7 @@ static const athena_function functions[] = {
     {"regexp_replace", "vv", "regexp_replace(@subject($1, $2), #regex($2, '$'), '', 'g')"},
     {"regexp_replace", "vvv",
      "regexp_replace(@subject($1, $2), CASE WHEN $3 = '' THEN #regex($2, '$') "
-     "ELSE @never_empty($2) END, #replacement($3), 'g')"},
+     "ELSE @never_empty($2) END, #replacement($3, $2), 'g')"},
     {"regexp_split", "vv",
      "CASE WHEN $2 = '' THEN [''] || @letters($1) || [''] WHEN $2 IS NOT NULL "
      "THEN regexp_split_to_array(@subject($1, $2), @never_empty($2)) END"},
@@ -91,8 +91,7 @@ static const athena_function functions[] = {
     {"url_decode", "v", "#url_decode($1)"},
 
     {"to_utf8", "v", "encode($1)"},
-    {"from_utf8", "v",
-     "coalesce(TRY(decode($1)), #url_decode(regexp_replace(hex($1), '..', '%\\0', 'g')))"},
+    {"from_utf8", "v", "#url_decode(regexp_replace(hex(@bytes($1)), '..', '%\\0', 'g'))"},
     {"to_hex", "v", "hex(@bytes($1))"},
     {"from_hex", "v",
      "CASE WHEN length($1) % 2 = 1 THEN @fail('from_hex takes an even number of digits') "

@@ -1,0 +1,24 @@
+-- Aggregates and window functions.
+SELECT count(*), count(user_id), count(DISTINCT user_id), count_if(is_bot), sum(user_id), sum(bytes), sum(status), sum(seconds), sum(price), sum(CAST(user_id AS real)), sum(DISTINCT status) FROM clicks;
+SELECT count(*), count_if(is_bot), sum(bytes), avg(price), min(ts), array_agg(id), map_agg(id, id), histogram(id), approx_distinct(id), approx_percentile(id, 0.5), bool_or(is_bot), max_by(id, ts), stddev(id) FROM clicks WHERE id < 0;
+SELECT sum(x) FROM (VALUES 9223372036854775807, 1) AS t(x);
+SELECT dt, avg(bytes), avg(price), avg(seconds), avg(CAST(user_id AS real)), avg(DISTINCT status), avg(price) FILTER (WHERE is_bot) FROM clicks GROUP BY dt;
+SELECT avg(x), avg(-x), sum(x) / count(*) FROM (VALUES 0.1, 0.2) AS t(x);
+SELECT min(url), max(ts), min(price), max(element_at(tags, 1)) FILTER (WHERE cardinality(tags) > 0), min(id, 3), max(bytes, 2) FROM clicks;
+SELECT min_by(v, k), max_by(v, k), max_by(v, k, 2), min_by(k, v) FROM (VALUES (1, 'a'), (2, 'b'), (3, NULL), (NULL, 'c')) AS t(k, v);
+SELECT arbitrary(x), any_value(x), bool_and(x > 0), every(x > 5), bool_or(x IS NULL), bitwise_or_agg(x), bitwise_and_agg(x), geometric_mean(x) FROM (VALUES NULL, 5, 5) AS t(x);
+SELECT stddev(bytes), stddev_pop(bytes), stddev_samp(seconds), variance(id), var_pop(id), var_samp(id), corr(id, seconds), covar_pop(id, seconds), covar_samp(id, seconds), regr_slope(seconds, id), regr_intercept(seconds, id) FROM clicks;
+SELECT stddev(x), stddev_pop(x), corr(x, x), regr_slope(x, x), covar_samp(x, x) FROM (VALUES 1e0) AS t(x);
+SELECT approx_distinct(user_id), approx_distinct(bytes), approx_distinct(url, 0.01), approx_percentile(bytes, 0.5), approx_percentile(seconds, ARRAY[0.5, 0.9]) FROM clicks;
+SELECT approx_percentile(x, 0.5), approx_percentile(x, ARRAY[0, 0.25, 0.75, 1]), approx_percentile(x * 1e0, 0.5) FROM (VALUES 10, 20, NULL, 30, 40) AS t(x);
+SELECT approx_percentile(id, 1.5) FROM clicks;
+SELECT approx_most_frequent(1, CAST(status AS bigint), 100), histogram(status), histogram(user_id) FROM clicks;
+SELECT array_agg(x ORDER BY x DESC), array_agg(DISTINCT x ORDER BY x), array_agg(x ORDER BY x) FILTER (WHERE x > 1) FROM (VALUES 2, NULL, 1, 2) AS t(x);
+SELECT map_agg(k, v), map_union(map(ARRAY[coalesce(k, 'z')], ARRAY[v])) FROM (VALUES ('a', 1), ('b', NULL), (NULL, 3), ('a', 1)) AS t(k, v);
+SELECT listagg(x, ', ') WITHIN GROUP (ORDER BY x DESC) FROM (VALUES 'a', NULL, 'b') AS t(x);
+SELECT x, row_number() OVER (ORDER BY x, n), rank() OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w, ntile(3) OVER (ORDER BY x, n) FROM (VALUES (1, 1), (1, 2), (2, 3), (NULL, 4)) AS t(x, n) WINDOW w AS (ORDER BY x);
+SELECT n, lag(x) OVER w, lead(x, 2) OVER w, lag(x, 1, -1) OVER w, lag(x) IGNORE NULLS OVER w, first_value(x) OVER w, last_value(x) IGNORE NULLS OVER w, nth_value(x, 2) OVER w FROM (VALUES (1, 10), (2, NULL), (3, 30)) AS t(n, x) WINDOW w AS (ORDER BY n);
+SELECT id, sum(bytes) OVER (ORDER BY id), avg(price) OVER (ORDER BY id ROWS 2 PRECEDING), count_if(is_bot) OVER (), array_agg(id) OVER (ORDER BY id ROWS 1 PRECEDING), max_by(id, bytes) OVER (), bytes * 100 / sum(bytes) OVER () FROM clicks WHERE id < 8;
+SELECT status, sum(count(*)) OVER (ORDER BY status), round(100.0 * count(*) / sum(count(*)) OVER (), 1) FROM clicks GROUP BY status;
+SELECT approx_most_frequent(2, x, 10) FROM (VALUES 'a', 'b', 'a', 'c', 'c', 'c', NULL) AS t(x);
+SELECT CAST(min(ts AT TIME ZONE 'Asia/Tokyo') AS varchar), max(date(ts)), sum(if(is_bot, 1, 0)), sum(1), avg(status), sum(CAST(bytes AS decimal(12, 3))) FROM clicks;

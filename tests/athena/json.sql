@@ -1,0 +1,23 @@
+-- JSON functions and casts.
+SELECT json_extract_scalar(j, '$.a'), json_extract_scalar(j, '$.b.c'), json_extract_scalar(j, '$.b'), json_extract_scalar(j, '$.l[1]'), json_extract_scalar(j, '$.l[9]'), json_extract_scalar(j, '$["x y"]'), json_extract_scalar(j, '$.n'), json_extract_scalar(j, '$.l.0'), json_extract_scalar(j, '$.A') FROM (VALUES '{"a":1.50,"b":{"c":"\u00e9\n"},"l":[true,1e3],"x y":"","n":null}') AS t(j);
+SELECT json_extract_scalar('{"a.b":1}', '$["a.b"]'), json_extract_scalar('{"1":2}', '$[1]'), json_extract_scalar('"x"', '$'), json_extract_scalar('{"a":1,"a":2}', '$.a'), json_extract_scalar('{"\u0061":1}', '$.a');
+SELECT json_extract_scalar(j, '$.a'), json_extract(j, '$.a') FROM (VALUES '', 'x', '{"a":', '{"a":1,"b":', '{a:1}', '{"b":[1,],"a":1}', '{"a":01}', '{"a":"x', ' { "a" : 2 } x', '[1]', '{"a":NaN}', NULL) AS t(j);
+SELECT json_extract_scalar('{}', 'a');
+SELECT json_extract_scalar('{"a":1,"b":2}', '$.' || k) FROM (VALUES 'a', 'b', NULL) AS t(k);
+SELECT json_extract('{"a": {"z": 1.50, "b": [1e2, 1e-7, "\/\u00e9", 12345678901234567890123]}}', '$.a'), json_extract('{"a":"x"}', '$.a'), json_extract('{"a":null}', '$.a'), json_extract('{}', '$.a'), json_extract(JSON '[[1,2]]', '$[0][1]');
+SELECT json_parse(' {"z": 1, "b": {"y": [], "x": {}}, "z": 2.0} '), json_format(JSON '[1, "a", null]'), json_format(json_parse('"x"')), JSON '{"b":1,"a":2}' = JSON '{"a":2, "b":1}', is_json_scalar('1'), is_json_scalar(JSON '[]');
+SELECT json_parse('{"a":1} x');
+SELECT json_parse('[1,]');
+SELECT try(json_parse('nope')), json_array_length('[1,[2,3]]'), json_array_length('[]'), json_array_length('{}'), json_array_length('x'), json_array_length(JSON '[null]');
+SELECT json_size('{"a":{"b":1,"c":2}}', '$.a'), json_size('{"a":[1,2,3]}', '$.a'), json_size('{"a":"xyz"}', '$.a'), json_size('{}', '$.a');
+SELECT json_array_contains('[1,2]', 2), json_array_contains('[1,2]', 3), json_array_contains('["1"]', 1), json_array_contains('["a"]', 'a'), json_array_contains('[true]', true), json_array_contains('[1.50]', 1.5), json_array_contains('[1.0]', 1), json_array_contains('{}', 1), json_array_contains('[[1]]', 1);
+SELECT json_array_get('[1,[2],{"a":3}]', 1), json_array_get('[1,2]', -1), json_array_get('[1]', 5), json_array_get('[1]', -5), json_array_get('["a"]', 0), json_array_get('[null]', 0), json_extract_scalar(json_array_get('[{"a":3}]', 0), '$.a');
+SELECT CAST(JSON '"a"' AS varchar), CAST(JSON '12' AS varchar), CAST(JSON '1.50' AS varchar), CAST(JSON 'true' AS varchar), CAST(JSON 'null' AS varchar), try_cast(JSON '[1]' AS varchar);
+SELECT CAST(JSON '12' AS integer), CAST(JSON '"12"' AS bigint), CAST(JSON '2.5' AS integer), CAST(JSON 'true' AS integer), CAST(JSON 'null' AS integer), CAST(JSON '1.25' AS double), CAST(JSON '"1.25"' AS decimal(4, 1)), CAST(JSON 'false' AS boolean), CAST(JSON '3' AS boolean), try_cast(JSON '"2.5"' AS integer);
+SELECT CAST(JSON '{"a":1}' AS varchar);
+SELECT CAST(JSON '[1,null,"3"]' AS array(integer)), CAST(JSON '[1,"a"]' AS array(varchar)), CAST(JSON '[{"a":1},"x"]' AS array(json)), CAST(JSON 'null' AS array(integer)), CAST(JSON '[[1],[]]' AS array(array(bigint))), try_cast(JSON '{}' AS array(integer));
+SELECT CAST(JSON '{"a":1,"b":null}' AS map(varchar, integer)), CAST(JSON '{"1":"x"}' AS map(bigint, varchar)), CAST(JSON '{"a":[1],"b":"x"}' AS map(varchar, json)), CAST(JSON '{}' AS map(varchar, varchar));
+SELECT CAST(JSON '{"B":"x","a":1,"c":2}' AS row(a bigint, b varchar, d double)), CAST(JSON '[1,"x"]' AS row(a bigint, b varchar)), CAST(JSON '[{"k":{"v":[1]}},null]' AS array(row(k row(v array(integer)))));
+SELECT CAST(JSON '[{"a":1}]' AS array(varchar));
+SELECT CAST('a"b' AS json), CAST(1 AS json), CAST(1.50 AS json), CAST(1e7 AS json), CAST(true AS json), CAST(NULL AS json), CAST(DATE '2024-01-02' AS json), CAST(TIMESTAMP '2024-01-02 03:04:05.600' AS json);
+SELECT CAST(ARRAY[1, NULL] AS json), CAST(map(ARRAY['b', 'a'], ARRAY[1e0, 2e0]) AS json), CAST(CAST(ROW(1, 'x') AS row(z integer, a varchar)) AS json), json_format(CAST(ARRAY[JSON '{"a":1}'] AS json));
