@@ -69,6 +69,8 @@ def test_microseconds_are_kept_but_in_text(weir: Weir) -> None:
     [
         "dt = date_format(date_add('day', -1, DATE '2024-03-10'), '%Y-%m-%d')",
         "CAST(dt AS date) + INTERVAL '1' DAY = date(from_unixtime(1710028800000 / 1000))",
+        "dt = '2024-03-09' OR dt > date_format(current_date - INTERVAL '7' DAY, '%Y-%m-%d')",
+        "CAST(dt AS date) BETWEEN DATE '2024-03-09' AND current_date",
         "date_parse(dt, '%Y-%m-%d') = TIMESTAMP '2024-03-09 00:00:00'",
         "CAST(split(dt, '-')[3] AS integer) / 3 = 3 AND substr(dt, -1) = '9'",
         "dt = '2024-03-09' OR dt > CAST(date(now() AT TIME ZONE 'Asia/Tokyo') AS varchar)",
@@ -77,9 +79,9 @@ def test_microseconds_are_kept_but_in_text(weir: Weir) -> None:
 def test_functions_of_a_partition_key_prune(weir: Weir, condition: str) -> None:
     records = weir.write("a.json", '{"n":1,"dt":"2024-03-08"}\n{"n":2,"dt":"2024-03-09"}\n')
     weir("load", "t", records, "--partition-by", "dt", "--schema", "n int, dt string")
-    (other,) = weir.folder.glob("weir-lake/tables/default/t/dt=2024-03-08/*")
-    other.write_bytes(b"not Parquet")
-    assert from_weir(weir, f"SELECT n FROM t WHERE {condition}").get("rows") == [[2]]
+    result = weir("query", "--dialect", "athena", f"SELECT n FROM t WHERE {condition}")
+    assert result.out.split()[2:] == ["2"]
+    assert "Scanned 1 file," in result.err
 
 
 def test_every_function_is_listed_and_compared() -> None:

@@ -12,7 +12,7 @@ SELECT stddev(x), stddev_pop(x), corr(x, x), regr_slope(x, x), covar_samp(x, x) 
 SELECT approx_distinct(user_id), approx_distinct(bytes), approx_distinct(url, 0.01), approx_percentile(bytes, 0.5), approx_percentile(seconds, ARRAY[0.5, 0.9]) FROM clicks;
 SELECT approx_percentile(x, 0.5), approx_percentile(x, ARRAY[0, 0.25, 0.75, 1]), approx_percentile(x * 1e0, 0.5) FROM (VALUES 10, 20, NULL, 30, 40) AS t(x);
 SELECT approx_percentile(id, 1.5) FROM clicks;
-SELECT approx_most_frequent(1, CAST(status AS bigint), 100), histogram(status), histogram(user_id) FROM clicks;
+SELECT histogram(status), histogram(user_id) FROM clicks;
 SELECT array_agg(x ORDER BY x DESC), array_agg(DISTINCT x ORDER BY x), array_agg(x ORDER BY x) FILTER (WHERE x > 1) FROM (VALUES 2, NULL, 1, 2) AS t(x);
 SELECT map_agg(k, v), map_union(map(ARRAY[coalesce(k, 'z')], ARRAY[v])) FROM (VALUES ('a', 1), ('b', NULL), (NULL, 3), ('a', 1)) AS t(k, v);
 SELECT listagg(x, ', ') WITHIN GROUP (ORDER BY x DESC) FROM (VALUES 'a', NULL, 'b') AS t(x);

@@ -48,3 +48,4 @@ SELECT sum(CASE WHEN user_id > 0 THEN bytes / user_id END), sum(bytes / nullif(u
 SELECT count(*) FROM clicks WHERE cardinality(tags) > 0 AND tags[1] = 'a';
 SELECT id + bytes + status - user_id - id, bytes - seconds + price, date(ts) + (id % 3) * INTERVAL '1' DAY, ts - (ts - INTERVAL '1' HOUR) = INTERVAL '60' MINUTE FROM clicks WHERE id < 5;
 SELECT count(*) FROM clicks WHERE now() - ts > INTERVAL '1' DAY;
+SELECT count(if(length(body) > 30, json_parse(body))), count(try(json_parse(lower(body)))), count(try(url_decode(substr(url, 1, 29)))) FROM clicks;

@@ -106,7 +106,7 @@ static native_result scientific(const span *arguments, buf *out, error *err) {
     return NATIVE_TEXT;
 }
 
-static const athena_native natives[] = {{"scientific", 1, scientific}, {0}};
+static const athena_native natives[] = {{"scientific", 1, scientific, true}, {0}};
 
 const athena_family athena_casts = {NULL, macros, natives};
 

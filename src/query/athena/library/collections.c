@@ -102,7 +102,7 @@ static const athena_macro macros[] = {
      "(x, i) AS CASE WHEN @is_list(x) AND TRY_CAST(i AS BIGINT) NOT BETWEEN 1 AND "
      "len(@as_list(x)) AND x IS NOT NULL THEN @fail('Array subscript out of bounds: ' || "
      "CAST(i AS VARCHAR)) WHEN @is_map(x) AND NOT list_contains(map_keys(@as_map(x)), "
-     "cast_to_type(i, map_keys(@as_map(x))[1])) "
+     "i) "
      "THEN @fail('Key not present in map: ' || CAST(i AS VARCHAR)) END"},
     {"unless_unknown", "(found, items) AS CASE WHEN found THEN true "
                        "ELSE @unless_any_null(items, found) END"},

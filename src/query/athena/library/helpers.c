@@ -36,8 +36,20 @@ static void run_native(duck_call *call, duck_chunk *chunk, duck_vector *out) {
     buf_free(&text);
 }
 
+/* DuckDB takes a function in C never to fail, and so runs it on all the values in a dictionary,
+ * even those that a condition or TRY has set apart. It does not if an argument may fail. */
+static bool define_guard(database *db, const athena_native *native, error *err) {
+    int len = (int)((native->argument_count - 1) * strlen(", b"));
+    char *sql =
+        text_format("CREATE TEMP MACRO \"$%s\"(a%.*s) AS \"$%s in C\"(decode(encode(a))%.*s)",
+                    native->name, len, ", b, c", native->name, len, ", b, c");
+    bool ok = database_execute(db, sql, err);
+    free(sql);
+    return ok;
+}
+
 static bool define_native(database *db, const athena_native *native, error *err) {
-    char *name = text_format("$%s", native->name);
+    char *name = text_format(native->takes_any_text ? "$%s" : "$%s in C", native->name);
     duck_type *text = duck.create_logical_type(DUCK_VARCHAR);
     duck_function *function = duck.create_scalar_function();
     duck.scalar_function_set_name(function, name);
@@ -53,7 +65,7 @@ static bool define_native(database *db, const athena_native *native, error *err)
     duck.destroy_scalar_function(&function);
     duck.destroy_logical_type(&text);
     free(name);
-    return ok;
+    return ok && (native->takes_any_text || define_guard(db, native, err));
 }
 
 static bool define_macro(database *db, const athena_macro *macro, error *err) {

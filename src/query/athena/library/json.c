@@ -198,10 +198,10 @@ static native_result row_field(const span *arguments, buf *out, error *err) {
 }
 
 static const athena_native natives[] = {
-    {"json_extract", 2, extract}, {"json_scalar", 2, extract_scalar},
-    {"json_size", 2, size},       {"json_parse", 1, parse},
-    {"json_text", 1, as_text},    {"json_expect", 2, expect},
-    {"json_field", 3, row_field}, {0},
+    {"json_extract", 2, extract, true}, {"json_scalar", 2, extract_scalar, true},
+    {"json_size", 2, size, true},       {"json_parse", 1, parse},
+    {"json_text", 1, as_text, true},    {"json_expect", 2, expect},
+    {"json_field", 3, row_field},       {0},
 };
 
 const athena_family athena_json = {functions, macros, natives};

@@ -13,6 +13,7 @@ typedef struct {
     const char *name;
     size_t argument_count;
     native_result (*run)(const span *arguments, buf *out, error *err);
+    bool takes_any_text; /* no value of its first argument makes it fail */
 } athena_native;
 
 extern const athena_native athena_time_natives[], athena_text_natives[];

@@ -2,8 +2,10 @@
 #include "base/number_text.h"
 #include "query/athena/library/library.h"
 
-/* DuckDB would compute outside TRY what two of them share, but it does not look into a lambda. */
-#define TRY(x) "TRY(list_transform([0], lambda \"$t\": " x ")[1])"
+/* DuckDB would compute outside TRY what two of them share, but it does not look into a lambda.
+ * One that reads a single column would be run on all the values in that column's dictionary. */
+#define TRY(x)                                                                                     \
+    "TRY(list_transform([0], lambda \"$t\": CASE WHEN true THEN " x " ELSE " x " END)[1])"
 
 static const athena_function functions[] = {
     {"$add", "zv", "@shifted_in($z, $1, $2)", "$z"},
@@ -228,8 +230,8 @@ static native_result divide_decimals(const span *arguments, buf *out, error *err
 
 static const athena_native natives[] = {
     {"raise", 1, raise_error},
-    {"quotient_type_name", 3, quotient_type_name},
-    {"wider_type_name", 1, wider_type_name},
+    {"quotient_type_name", 3, quotient_type_name, true},
+    {"wider_type_name", 1, wider_type_name, true},
     {"divide_decimals", 2, divide_decimals},
     {0},
 };

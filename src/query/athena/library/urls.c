@@ -160,8 +160,8 @@ static native_result url_decode(const span *arguments, buf *out, error *err) {
                : native_fail(err, "has a % without two hexadecimal digits", arguments[0]);
 }
 
-static const athena_native natives[] = {{"url_part", 2, url_part},
-                                        {"url_parameter", 2, url_parameter},
+static const athena_native natives[] = {{"url_part", 2, url_part, true},
+                                        {"url_parameter", 2, url_parameter, true},
                                         {"url_decode", 1, url_decode},
                                         {0}};
 
