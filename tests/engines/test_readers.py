@@ -127,7 +127,7 @@ def spark_copies(on_disk):
         for table in TABLES
     ]
     jobs.append({"from": str(folder / "tables" / "evolved"), "format": "parquet", "to": "evolved"})
-    ddl = on_disk("export", "ddl", "evolved", "--engine", "spark").out
+    ddl = on_disk("export", "ddl", "evolved").out
     statements = [text for text in ddl.split(";") if text.strip()]
     jobs.append({"sql": [*statements, "SELECT * FROM evolved"], "to": "defined"})
     env = {"HOME": str(folder), "JAVA_HOME": str(ENGINES / "lib" / "jvm"), "TZ": "UTC"}
