@@ -331,6 +331,13 @@ static bool add_transform(key_expression *out, const route *input, const json_t 
     return ok;
 }
 
+/* The type of a bare NULL has no name, nor has a list of them. */
+static bool is_nameless(const json_t *type) {
+    if (plan_member_is(type, "id", "LIST"))
+        return is_nameless(json_object_get(json_object_get(type, "type_info"), "child_type"));
+    return plan_member_is(type, "id", "NULL");
+}
+
 static bool add_call(key_expression *out, const route *input, const json_t *call) {
     if (plan_member_is(call, "name", "list_transform"))
         return add_transform(out, input, call);
@@ -345,10 +352,11 @@ static bool add_call(key_expression *out, const route *input, const json_t *call
     if (plan_count(call, "original_arguments") || is_among(call, "name", " alias vector_type "))
         return false;
     out->has_calls = true;
-    buf_add_text(&out->sql, "CAST(system.main.");
+    const json_t *type = json_object_get(call, "return_type");
+    buf_add_text(&out->sql, is_nameless(type) ? "system.main." : "CAST(system.main.");
     sql_add_name(&out->sql, member_text(call, "name"));
     return add_children(out, input, call, (operator_form){NULL, "(", ", ", ", ", ")"}) &&
-           close_cast(&out->sql, json_object_get(call, "return_type"));
+           (is_nameless(type) || close_cast(&out->sql, type));
 }
 
 const char *plan_comparison_sign(const json_t *expression) {

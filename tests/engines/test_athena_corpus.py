@@ -13,7 +13,8 @@ QUERIES = corpus.queries()
 def ask(trino: Trino, sql: str) -> dict[str, Any]:
     try:
         return corpus.from_trino(sql, trino.query(sql))
-    except TrinoError:
+    except TrinoError as error:
+        print(f"Trino: {error}, for {sql}")
         return corpus.FAILS
 
 
