@@ -237,7 +237,7 @@ bool athena_add_cast(database *db, const athena_argument *value, const athena_ty
     if (type->is_of_literal && strcmp(type->name, "json") == 0)
         return athena_add_call(db, &(athena_call){"json_parse", value, 1, "", "", "", "", ""}, out,
                                err);
-    if (type->is_of_literal && strcmp(type->name, "timestamp") == 0) {
+    if (type->is_of_literal && value->text && strcmp(type->name, "timestamp") == 0) {
         athena_type exact = type_of_timestamp(value->text);
         return add_scalar_cast(db, value, &exact, false, out, err);
     }

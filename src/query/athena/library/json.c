@@ -109,7 +109,7 @@ static native_result find(const span *arguments, span *value, buf *scratch, erro
 }
 
 static native_result extract(const span *arguments, buf *out, error *err) {
-    span value;
+    span value = {0};
     native_result result = find(arguments, &value, out, err);
     if (result == NATIVE_TEXT)
         json_text_rewrite(value, false, out);
@@ -127,13 +127,13 @@ static native_result add_scalar(span value, buf *out) {
 }
 
 static native_result extract_scalar(const span *arguments, buf *out, error *err) {
-    span value;
+    span value = {0};
     native_result result = find(arguments, &value, out, err);
     return result == NATIVE_TEXT ? add_scalar(value, out) : result;
 }
 
 static native_result size(const span *arguments, buf *out, error *err) {
-    span value, passed;
+    span value = {0}, passed;
     native_result result = find(arguments, &value, out, err);
     if (result != NATIVE_TEXT)
         return result;
