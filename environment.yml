@@ -10,6 +10,7 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - pkg-config=0.29
+  - libcurl=8
   - libduckdb=1.5.1
   - duckdb-extension-httpfs=1.5.1
   - orc=2.3

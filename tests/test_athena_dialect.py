@@ -227,3 +227,9 @@ def test_long_lists_are_not_nesting(lake):
     assert values(lake, f"SELECT id FROM events WHERE ({either}) AND id IN ({among})") == [(2,)]
     union = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(220))
     assert values(lake, f"SELECT count(DISTINCT n) FROM ({union})") == [(220,)]
+
+
+def test_try_that_runs_on_only_some_rows_keeps_them_apart(weir):
+    sql = "SELECT n FROM UNNEST(sequence(0, 11)) t(n) WHERE n % 4 = 1 OR try(n % 4 = 2) ORDER BY n"
+    out = weir("query", "--dialect", "athena", "--format", "csv", "--no-header", sql).out
+    assert out.split() == ["1", "2", "5", "6", "9", "10"]

@@ -226,7 +226,7 @@ def test_views_and_ddl_share_the_catalog(cluster):
 
 
 def test_trino_gets_no_statement_that_changes_anything(cluster):
-    for sql in ("DELETE FROM evolved", "CALL system.x()", "EXPLAIN ANALYZE DELETE FROM evolved"):
+    for sql in ("SET SESSION x = 1", "EXPLAIN ANALYZE DELETE FROM evolved"):
         assert "only queries" in on_trino(cluster, sql, status=1).err
 
 

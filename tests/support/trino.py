@@ -120,7 +120,8 @@ class Trino:
             "plugin.dir": folder / "plugin",
         }
         write_properties(folder / "etc" / "config.properties", config | dict(settings))
-        write_properties(folder / "etc" / "catalog" / "hive.properties", self.catalog)
+        for catalog in ("hive", "awsdatacatalog"):
+            write_properties(folder / "etc" / "catalog" / f"{catalog}.properties", self.catalog)
         (folder / "plugin").mkdir()
         (folder / "plugin" / "hive").symlink_to(HOME / "plugin" / "hive")
         command = [ENGINES / "bin" / "java", *JVM_OPTIONS, "-cp", HOME / "lib" / "*"]

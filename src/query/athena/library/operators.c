@@ -3,9 +3,11 @@
 #include "query/athena/library/library.h"
 
 /* DuckDB would compute outside TRY what two of them share, but it does not look into a lambda.
- * One that reads a single column would be run on all the values in that column's dictionary. */
+ * One that reads a single column would be run on all the values in that column's dictionary.
+ * And TRY mixes up rows when it runs on only some, as after OR: a lambda is given just those. */
+#define IN_LAMBDA(name, x) "list_transform([0], lambda \"" name "\": " x ")[1]"
 #define TRY(x)                                                                                     \
-    "TRY(list_transform([0], lambda \"$t\": CASE WHEN true THEN " x " ELSE " x " END)[1])"
+    IN_LAMBDA("$u", "TRY(" IN_LAMBDA("$t", "CASE WHEN true THEN " x " ELSE " x " END") ")")
 
 static const athena_function functions[] = {
     {"$add", "zv", "@shifted_in($z, $1, $2)", "$z"},
