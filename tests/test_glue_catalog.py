@@ -33,6 +33,7 @@ def test_tables_are_chosen_by_pattern_and_deleted_in_batches(lake: Lake) -> None
         lake.create(name)
     assert tables(lake, "*log*") == tables(lake, ".*") == ["blog", "log_a", "log_b"]
     assert tables(lake, "LOG_*") == tables(lake, "^log_.$") == ["log_a", "log_b"]
+    assert tables(lake, ".+log.*") == tables(lake, "^none$|^blog$") == ["blog"]
     assert tables(lake, "blog|log_b|log") == ["blog", "log_b"]
     with refused(INVALID, "Expression"):
         tables(lake, "(a+)+")

@@ -1,8 +1,7 @@
 /* tables.c: Glue's calls on tables and their versions. */
-#include <fnmatch.h>
-
 #include "base/members.h"
 #include "base/memory.h"
+#include "base/name_pattern.h"
 #include "catalog/databases.h"
 #include "catalog/files.h"
 #include "server/aws/glue/call.h"
@@ -117,50 +116,28 @@ static bool get_table(aws_call *call) {
     return glue_end(call, ok);
 }
 
-/* Glue takes both `*` and `.*` for any text. This makes a shell pattern of each alternative, with a
- * NUL after it. */
-static bool read_patterns(const char *text, buf *out, error *err) {
+/* Glue takes a regular expression, so the rest of that syntax is refused and not misread. */
+static bool check_pattern(const char *text, error *err) {
     if (strlen(text) > MAX_PATTERN_BYTES)
         return fail(err, ERR_USAGE, "Expression can have %d characters at most", MAX_PATTERN_BYTES);
-    if (!*text)
-        buf_add_byte(out, '*');
-    for (const char *at = text; *at; at++) {
-        bool starts = at == text || at[-1] == '|', ends = !at[1] || at[1] == '|';
-        if (*at == '.' && (at[1] == '*' || at[1] == '+'))
-            buf_add_text(out, *++at == '*' ? "*" : "?*");
-        else if ((*at == '^' && starts) || (*at == '$' && ends))
-            continue;
-        else if (strchr("\\()[]{}+?^$", *at))
-            return fail(err, ERR_USAGE, "Expression cannot have %c: use names, *, . and |", *at);
-        else
-            buf_add_byte(out, *at == '|' ? 0 : *at == '.' ? '?' : ascii_lower((uint8_t)*at));
-    }
-    buf_add_byte(out, 0);
-    return true;
-}
-
-static bool matches_any(const buf *patterns, const char *name) {
-    const char *start = (const char *)patterns->ptr;
-    for (const char *at = start; at < start + patterns->len; at += strlen(at) + 1)
-        if (fnmatch(at, name, 0) == 0)
-            return true;
-    return false;
+    char unknown = name_pattern_unknown(text);
+    return !unknown ||
+           fail(err, ERR_USAGE, "Expression cannot have %c: use names, *, . and |", unknown);
 }
 
 static bool get_tables(aws_call *call) {
     catalog *c = call->lake->catalog;
     table_name in, *names = NULL;
     size_t count = 0;
-    buf patterns = {0};
+    const char *pattern = member_text(call->input, "Expression");
     glue_page p;
-    bool ok = glue_get_database(call, "DatabaseName", &in) &&
-              read_patterns(member_text(call->input, "Expression"), &patterns, &call->err) &&
+    bool ok = glue_get_database(call, "DatabaseName", &in) && check_pattern(pattern, &call->err) &&
               glue_page_open(call, "TableList", MAX_TABLES, &p) && glue_begin_read(call) &&
               catalog_check_database(c, in.database, &call->err) &&
               catalog_list_tables(c, &names, &count, &call->err);
     for (size_t i = 0; ok && i < count; i++) {
         if (strcmp(names[i].database, in.database) != 0 || strcmp(names[i].table, p.from) < 0 ||
-            !matches_any(&patterns, names[i].table))
+            (*pattern && !name_matches(pattern, names[i].table)))
             continue;
         if (!glue_page_has_room(call, &p, names[i].table))
             break;
@@ -169,7 +146,6 @@ static bool get_tables(aws_call *call) {
             json_array_append_new(p.items, describe_table(call->lake, &t));
         table_def_free(&t);
     }
-    buf_free(&patterns);
     free(names);
     return glue_end(call, ok);
 }
