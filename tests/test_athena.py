@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import signal
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +12,8 @@ from typing import Any
 import pytest
 
 from support.athena import ENDLESS, Athena, athena_server, refusal, split_url, values
-from support.minio import Bucket
+from support.lake import receipts
+from support.minio import Bucket, Minio
 from support.program import Weir
 from support.server import Server, wait_for
 
@@ -440,6 +442,52 @@ def test_queueing_stopping_and_restarts(weir: Weir) -> None:
         assert admin.api.get_work_group(WorkGroup="kept")["WorkGroup"]["State"] == "ENABLED"
         kept = (weir.folder / "weir-lake/results").iterdir()
         assert [path.name for path in kept] == [done["QueryExecutionId"]]
+
+
+def test_a_write_that_committed_before_a_crash_has_succeeded(
+    weir: Weir, minio: Minio, bucket: Bucket
+) -> None:
+    weir("load", "t", weir.write("t.json", '{"n":1}'), "--location", f"{bucket.url}/t")
+    weir.write("weir.yaml", f"stores: {bucket.url}\n")
+    assert minio.process
+    with Server(weir) as server:
+        cut_off = Athena(server).start(f"CREATE TABLE u AS SELECT ({ENDLESS}) AS n")
+        # A store that does not answer holds the statement in its delivery.
+        minio.process.send_signal(signal.SIGSTOP)
+        try:
+            query = Athena(server).start("INSERT INTO t SELECT 7")
+            wait_for(lambda: receipts(weir), "the commit")
+            server.kill()
+        finally:
+            minio.process.send_signal(signal.SIGCONT)
+        athena = Athena(server.start())
+        execution = athena.wait(query)
+        assert "the change was made" in execution["Status"]["StateChangeReason"]
+        assert values(athena.page(execution)) == []
+        assert athena.download(f"s3://weir-results/{query}.csv") == b""
+        assert athena.rows("SELECT n FROM t WHERE n = 7") == [["n"], ["7"]]
+        assert "stopped" in athena.wait(cut_off, "FAILED")["Status"]["StateChangeReason"]
+        athena.run("INSERT INTO t SELECT 8")
+        assert receipts(weir) == [(query,)]
+
+
+def test_results_are_kept_out_of_partitions_and_projections(shared: Server, admin: Athena) -> None:
+    table = (
+        "CREATE EXTERNAL TABLE {0} (line string) PARTITIONED BY (k string) LOCATION 's3://a/{0}'"
+    )
+    admin.run(table.format("apart"))
+    admin.run("ALTER TABLE apart ADD PARTITION (k = 'x') LOCATION 's3://b/x/'")
+    admin.run(
+        table.format("projected") + " TBLPROPERTIES ('projection.enabled' = 'true',"
+        " 'projection.k.type' = 'injected', 'storage.location.template' = 's3://b/by/${k}')"
+    )
+    for name, output in [("apart", "s3://b/x"), ("projected", "s3://b/by/x/")]:
+        reason = admin.run("SELECT 1", output)["Status"]["StateChangeReason"]
+        assert f"{name} would read it" in reason
+        assert admin.rows(f"SELECT line FROM {name} WHERE k = 'x'") == [["line"]]
+    assert stored(shared, location_of(admin.run("SELECT 1 AS n", "s3://b/xy"))) == b'"n"\n"1"\n'
+    for name in ("apart", "projected"):
+        admin.run(f"DROP TABLE {name}")
 
 
 def test_results_expire_by_size_and_age(weir: Weir) -> None:

@@ -219,6 +219,15 @@ def test_a_crawler_that_fails_says_why(glue):
     assert "there are no files under s3://logs/app-events" in last["ErrorMessage"]
 
 
+def test_a_crawler_fails_if_a_later_target_does(weir, glue):
+    put(weir, {"a": parquet({"id": 1})}, "buckets/logs/full")
+    targets = {"S3Targets": [{"Path": "s3://logs/full"}, {"Path": "s3://logs/empty"}]}
+    glue.create_crawler(Name="c", Role="any", DatabaseName="db", Targets=targets)
+    last = run(glue)
+    assert last["Status"] == "FAILED"
+    assert "there are no files under s3://logs/empty" in last["ErrorMessage"]
+
+
 def test_crawlers_are_listed_changed_and_deleted(glue):
     for name in "abc":
         create(glue, name)

@@ -7,7 +7,6 @@ import os
 import select
 import signal
 import socket
-import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlencode
@@ -16,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from support.lake import receipts
 from support.minio import SECRET, make_certificate
 from support.server import Server, wait_for
 
@@ -77,11 +77,6 @@ def running_child(server):
 def gauge(server, name):
     lines = server.request("GET", "/metrics").body.decode().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"weir_sql_{name} "))
-
-
-def receipts(weir):
-    with closing(sqlite3.connect(weir.folder / "weir-lake" / "catalog.sqlite")) as catalog:
-        return catalog.execute("SELECT * FROM receipts").fetchall()
 
 
 def leftovers(weir):
@@ -201,14 +196,14 @@ def test_the_queue_and_clients_that_go(weir, start):
 
 def test_a_child_has_little_of_the_server(weir, start):
     with weir.write("inherited", "").open() as inherited:
-        env = {"DATABASE_PASSWORD": PRIVATE, "AWS_REGION": "eu-west-1"}
+        env = {"DATABASE_PASSWORD": PRIVATE, "AWS_REGION": "eu-west-1", "TRINO_PASSWORD": "its"}
         server = start(env=env, pass_fds=[inherited.fileno()])
     server.post("events", '{"a":1}\n')
     connection = begin(server, ENDLESS)
     pid = running_child(server)
     variables = Path(f"/proc/{pid}/environ").read_text()
     assert PRIVATE not in variables
-    assert "AWS_REGION=eu-west-1" in variables
+    assert {"AWS_REGION=eu-west-1", "TRINO_PASSWORD=its"} <= set(variables.split("\0"))
     opened = []
     for link in Path(f"/proc/{pid}/fd").iterdir():
         with suppress(FileNotFoundError):
@@ -268,6 +263,19 @@ def test_a_write_killed_after_its_commit_has_succeeded(weir, minio, bucket, star
         minio.process.send_signal(signal.SIGCONT)
     assert rows(server, "SELECT count(*) AS c, max(n) AS m FROM u") == [{"c": 10, "m": 100}]
     wait_for(lambda: len(bucket.keys("u/")) == 2, "the server to deliver it")
+
+
+def test_upkeep_does_not_pass_for_a_statements_change(weir, start):
+    server = start()
+    # This file keeps a table's folder from being made, so that its delivery is left for later.
+    weir("load", "u", "t.json", "--location", weir.folder / "u")
+    (weir.folder / "u").rename(weir.folder / "aside")
+    obstacle = weir.write("u", "")
+    sql(server, "INSERT INTO u (n) SELECT 100")
+    obstacle.unlink()
+    (weir.folder / "aside").rename(obstacle)
+    assert "absent" in refusal(server, "INSERT INTO t SELECT absent")
+    assert not receipts(weir)
 
 
 @pytest.fixture

@@ -162,3 +162,26 @@ bool catalog_oldest_executions(catalog *c, int64_t after, size_t most, execution
 bool catalog_execution_bytes(catalog *c, int64_t *total, error *err) {
     return sql_get_number(c, "SELECT sum(byte_count) FROM executions", NO_ARGUMENTS, total, err);
 }
+
+static json_t *read_texts(sql_rows rows, error *err) {
+    json_t *all = allocated(json_array());
+    while (sql_next(&rows))
+        json_array_append_new(all, json_string(sql_text(&rows, 0)));
+    if (sql_end(&rows, err))
+        return all;
+    json_decref(all);
+    return NULL;
+}
+
+json_t *catalog_tables_with_partition_around(catalog *c, const char *address, error *err) {
+    const char *sql = "SELECT database_name || '.' || name FROM tables WHERE name IS NOT NULL"
+                      " AND id IN (SELECT table_id FROM partitions p WHERE"
+                      " substr($1, 1, length(p.location) + 1) = p.location || '/') ORDER BY id";
+    return read_texts(sql_query(c, sql, WITH(TEXT(address))), err);
+}
+
+json_t *catalog_tables_with_templates(catalog *c, error *err) {
+    const char *sql = "SELECT database_name || '.' || name FROM tables WHERE name IS NOT NULL"
+                      " AND lower(glue) LIKE '%storage.location.template%' ORDER BY id";
+    return read_texts(sql_query(c, sql, NO_ARGUMENTS), err);
+}

@@ -55,3 +55,7 @@ MUST_USE bool catalog_oldest_executions(catalog *c, int64_t after, size_t most,
                                         execution_entry **out, size_t *count, error *err);
 
 MUST_USE bool catalog_execution_bytes(catalog *c, int64_t *total, error *err);
+
+/* A table can read outside its location in two ways. Each of these gives an array of names. */
+MUST_USE json_t *catalog_tables_with_partition_around(catalog *c, const char *address, error *err);
+MUST_USE json_t *catalog_tables_with_templates(catalog *c, error *err);

@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "catalog/receipts.h"
 #include "catalog/sql.h"
 
 enum { FORMAT_VERSION = 1, BUSY_WAIT_MILLIS = 120000, BUSY_PAUSE_MILLIS = 5 };
@@ -99,7 +98,6 @@ struct catalog {
     char *path;
     prepared *statements;
     size_t statement_count;
-    int64_t changes_at_begin;
     bool is_in_doubt; /* see sql_settle */
 };
 
@@ -188,12 +186,10 @@ bool sql_run(catalog *c, const char *sql, sql_arguments arguments, error *err) {
 }
 
 bool catalog_begin_read(catalog *c, error *err) {
-    c->changes_at_begin = sqlite3_total_changes64(c->db);
     return execute(c, "BEGIN", err);
 }
 
 bool catalog_begin_write(catalog *c, error *err) {
-    c->changes_at_begin = sqlite3_total_changes64(c->db);
     return execute(c, "BEGIN IMMEDIATE", err);
 }
 
@@ -210,8 +206,6 @@ bool sql_settle(catalog *c, error *err) {
 }
 
 bool catalog_end(catalog *c, bool ok, error *err) {
-    ok = ok &&
-         (sqlite3_total_changes64(c->db) == c->changes_at_begin || catalog_add_receipt(c, err));
     if (ok && !execute(c, "COMMIT", err)) {
         int status = sqlite3_extended_errcode(c->db);
         c->is_in_doubt |= status != SQLITE_FULL && status != SQLITE_IOERR_WRITE;

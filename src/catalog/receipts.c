@@ -24,3 +24,8 @@ bool catalog_has_receipt(catalog *c, const char *name, bool *out, error *err) {
 bool catalog_forget_receipt(catalog *c, const char *name, error *err) {
     return sql_run(c, "DELETE FROM receipts WHERE name = $1", WITH(TEXT(name)), err);
 }
+
+bool catalog_forget_stray_receipts(catalog *c, error *err) {
+    return sql_run(c, "DELETE FROM receipts WHERE name NOT IN (SELECT id FROM executions)",
+                   NO_ARGUMENTS, err);
+}

@@ -1,6 +1,7 @@
 #include "job/discover.h"
 
 #include "base/memory.h"
+#include "catalog/receipts.h"
 #include "job/crawl/found_files.h"
 #include "job/crawl/register.h"
 
@@ -20,7 +21,8 @@ bool discover_partitions(const definer *d, const table_name *name, buf *added, e
                          catalog_get_table(c, name, &t, err) &&
                              (t.id == id ||
                               fail(err, ERR_CONFLICT, "%s was replaced meanwhile", name->text)) &&
-                             register_partitions(d, &t, location, &found, BARE_NEVER, added, err),
+                             register_partitions(d, &t, location, &found, BARE_NEVER, added, err) &&
+                             catalog_add_receipt(c, err),
                          err);
         free(location);
     }

@@ -30,12 +30,13 @@ enum {
     DUCKDB_PERCENT = 60, /* the rest is for what it does not count, and for weir's own buffers */
 };
 
-/* What it takes to reach a store, and to behave as the server does. */
+/* What it takes to reach a store or Trino, and to behave as the server does. */
 static bool is_passed_on(const char *variable) {
     static const char *const starts[] = {
-        "AWS_",        "HOME=",       "PATH=",         "SSL_CERT_FILE=", "TZDIR=",
-        "http_proxy=", "HTTP_PROXY=", "https_proxy=",  "HTTPS_PROXY=",   "no_proxy=",
-        "NO_PROXY=",   "WEIR_SIMD=",  "ASAN_OPTIONS=", "UBSAN_OPTIONS=", "TSAN_OPTIONS="};
+        "AWS_",         "HOME=",         "PATH=",          "SSL_CERT_FILE=",
+        "TZDIR=",       "http_proxy=",   "HTTP_PROXY=",    "https_proxy=",
+        "HTTPS_PROXY=", "no_proxy=",     "NO_PROXY=",      "TRINO_PASSWORD=",
+        "WEIR_SIMD=",   "ASAN_OPTIONS=", "UBSAN_OPTIONS=", "TSAN_OPTIONS="};
     for (size_t i = 0; i < COUNT(starts); i++)
         if (span_starts_with(span_of(variable), span_of(starts[i])))
             return true;
@@ -145,7 +146,7 @@ static bool adopt_settings(const sql_order *order, error *err) {
     const char *simd = getenv("WEIR_SIMD");
     zone_export_folder();
     buckets_set_local(order->local_buckets);
-    catalog_leave_receipts(order->receipt);
+    catalog_leave_receipts(order->job.receipt);
     return (!simd || !*simd || isa_choose(simd, err)) &&
            buckets_configure(order->stores, order->store_count, err);
 }

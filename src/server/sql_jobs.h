@@ -21,7 +21,10 @@ typedef struct {
     const char *new_table_location; /* see sql_options */
     sql_output output;
     result_use use;
-    const char *path; /* of the file for the rows, in the lake. It appears, whole, on success */
+    /* Of the file for the rows, in the lake; or NULL. It appears, whole, on success. */
+    const char *path;
+    /* The name of the receipt that its change leaves, which the caller then removes; or NULL. */
+    const char *receipt;
     /* Where a copy of that file is put, under this key, before the job counts as done; or NULL. It
      * has passed store_check_allowed. */
     const char *copy_location, *copy_key;

@@ -18,7 +18,7 @@ enum { READ_BYTES = 64 << 10, FINISHING_SECONDS = 3 };
 
 typedef struct {
     sql_order order;
-    id_text receipt;
+    id_text own_receipt; /* for a job that names none */
     sql_is_wanted *is_wanted;
     void *context;
     int pid, report_fd;
@@ -56,7 +56,7 @@ static bool find_commit(watch *w, bool *has_committed, error *err) {
     *has_committed = false;
     return !w->order.job.may_change ||
            (open_lake(w, err) &&
-            catalog_has_receipt(w->lake.catalog, w->receipt.text, has_committed, err));
+            catalog_has_receipt(w->lake.catalog, w->order.job.receipt, has_committed, err));
 }
 
 static bool may_go_on(watch *w, double seconds) {
@@ -129,7 +129,8 @@ static void settle_change(watch *w, sql_outcome *o, buf *report) {
                            .kind = o->kind ? o->kind : SQL_DEFINITION,
                            .notes = buf_text(report)};
     }
-    if (!catalog_forget_receipt(w->lake.catalog, w->receipt.text, &err))
+    if (w->order.job.receipt == w->own_receipt.text &&
+        !catalog_forget_receipt(w->lake.catalog, w->own_receipt.text, &err))
         event_log(LEVEL_WARNING, "sql", NULL, "%s", err.text);
 }
 
@@ -149,7 +150,8 @@ void sql_run_order(const sql_order *order, sql_is_wanted *is_wanted, void *conte
     bool ok = open_stages(order->lake_folder, &results, &spill, &o->failure);
     if (ok)
         w.order.job.path = staged = text_format("%s/rows", results.folder.path);
-    w.order.receipt = order->job.may_change ? w.receipt.text : NULL;
+    if (!order->job.receipt)
+        w.order.job.receipt = w.own_receipt.text;
     if (ok && sql_child_start(&w.order, spill.folder.path, &w.pid, &w.report_fd, &o->failure)) {
         int status = watch_child(&w, report);
         error err;
@@ -161,7 +163,8 @@ void sql_run_order(const sql_order *order, sql_is_wanted *is_wanted, void *conte
         if (!o->succeeded || o->kind == SQL_DEFINITION || o->kind == SQL_WRITE)
             settle_change(&w, o, report);
         bool is_change = o->kind == SQL_DEFINITION || o->kind == SQL_WRITE;
-        if (o->succeeded && !place_result(staged, order->job.path, o->has_rows, &o->failure))
+        if (o->succeeded && order->job.path &&
+            !place_result(staged, order->job.path, o->has_rows, &o->failure))
             o->succeeded = is_change;
     }
     lake_close(&w.lake);

@@ -39,7 +39,7 @@ static void pass_order(wire *w, sql_order *o) {
     const char **texts[] = {&o->job.sql,       &o->job.database,      &o->job.new_table_location,
                             &o->job.path,      &o->job.copy_location, &o->job.copy_key,
                             &o->limits.engine, &o->lake_folder,       &o->local_buckets,
-                            &o->receipt};
+                            &o->job.receipt};
     for (size_t i = 0; i < COUNT(texts); i++)
         pass_text(w, texts[i]);
     if (!w->out)

@@ -8,7 +8,7 @@
 typedef struct {
     sql_job job; /* `path` is where the child writes */
     query_limits limits;
-    const char *lake_folder, *local_buckets, *receipt;
+    const char *lake_folder, *local_buckets;
     store_setting *stores;
     size_t store_count;
 } sql_order;

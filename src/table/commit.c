@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "catalog/files.h"
 #include "catalog/partitions.h"
+#include "catalog/receipts.h"
 #include "catalog/rejects.h"
 #include "catalog/runs.h"
 #include "table/location.h"
@@ -80,7 +81,8 @@ bool table_record(lake *l, const run *r, const table_change *change, error *err)
 bool table_commit(lake *l, const run *r, const table_change *change, error *err) {
     table_def before = *change->table;
     bool ok = (!has_files(change) || path_sync(r->folder, err)) &&
-              catalog_begin_write(l->catalog, err) && table_record(l, r, change, err);
+              catalog_begin_write(l->catalog, err) && table_record(l, r, change, err) &&
+              catalog_add_receipt(l->catalog, err);
     ok = catalog_end(l->catalog, ok, err);
     if (!ok)
         *change->table = before;

@@ -1,7 +1,9 @@
 """Looks at a lake from outside: through `weir status`, and by listing a table's folder."""
 
 import json
+import sqlite3
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -43,3 +45,9 @@ def loaded_ids(weir: Weir, name: str = "t") -> list[int]:
     assert (table["rows"], table["undelivered_files"]) == (len(ids), 0)
     assert not list((weir.folder / "weir-lake").glob("outbox/*"))
     return ids
+
+
+def receipts(weir: Weir) -> list[tuple[str]]:
+    """What statements that changed the lake have left for the server."""
+    with closing(sqlite3.connect(weir.folder / "weir-lake" / "catalog.sqlite")) as catalog:
+        return catalog.execute("SELECT * FROM receipts").fetchall()

@@ -1,6 +1,7 @@
 /* The statements that change definitions. Each is one transaction. */
 #include "base/members.h"
 #include "base/memory.h"
+#include "catalog/receipts.h"
 #include "job/ddl/job.h"
 #include "job/ddl/text_rows.h"
 #include "job/discover.h"
@@ -215,7 +216,8 @@ bool ddl_change(ddl_job *job, error *err) {
     catalog *c = job->lake.catalog;
     if (!c)
         return apply(job, err);
-    bool ok = catalog_end(c, catalog_begin_write(c, err) && apply(job, err), err);
+    bool ok = catalog_end(
+        c, catalog_begin_write(c, err) && apply(job, err) && catalog_add_receipt(c, err), err);
     if (!ok)
         job->out->notes.len = 0;
     return ok;

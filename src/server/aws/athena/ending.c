@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "catalog/receipts.h"
 #include "server/aws/athena/state.h"
 #include "server/events.h"
 #include "store/store.h"
@@ -91,20 +92,35 @@ static bool keep_files(const execution *e, uint64_t *bytes, error *err) {
     return ok;
 }
 
+static void lose_result(execution *e, const error *why) {
+    (e->has_changed_lake ? execution_set_result_lost : execution_set_failed)(e->record, why);
+}
+
+static bool has_result(const execution *e) {
+    return has_succeeded(e) && execution_has_result(e->record);
+}
+
+static bool store_record(catalog *c, const execution *e, uint64_t bytes, error *err) {
+    bool ok = catalog_begin_write(c, err) &&
+              catalog_set_execution(c, e->entry.id, bytes, e->record, err) &&
+              catalog_forget_receipt(c, e->entry.id, err);
+    return catalog_end(c, ok, err);
+}
+
 static void store_end(server *s, lake *l, http_request *r, void *context) {
     (void)s, (void)r;
     execution *e = context;
     athena *a = e->athena;
     error err;
-    if (has_succeeded(e) && e->notes.len) {
+    if (has_result(e) && e->notes.len) {
         e->notes.len--;
         json_object_set_new(part_of(e, "Status"), "StateChangeReason",
                             json_message(buf_text(&e->notes)));
     }
     uint64_t bytes = record_bytes(e);
-    if (has_succeeded(e) && !keep_files(e, &bytes, &err))
-        execution_set_failed(e->record, &err);
-    if (catalog_set_execution(l->catalog, e->entry.id, bytes, e->record, &err))
+    if (has_result(e) && !keep_files(e, &bytes, &err))
+        lose_result(e, &err);
+    if (store_record(l->catalog, e, bytes, &err))
         a->bytes += bytes - e->entry.bytes;
     else
         event_log(LEVEL_ERROR, "results", NULL, "cannot record the end of %s: %s", e->entry.id,
@@ -177,14 +193,15 @@ static void on_end(void *context, const sql_outcome *o) {
     json_t *status = part_of(e, "Status");
     error err = o->failure;
     set_statistics(e, o);
+    e->has_changed_lake = o->succeeded && (o->kind == SQL_DEFINITION || o->kind == SQL_WRITE);
     if (o->succeeded && describe_result(e, o, &err))
         json_object_set_new(status, "State", json_string("SUCCEEDED"));
     else if (o->was_cancelled && e->is_stopped)
         json_object_update_new(status, json_pack("{ss ss}", "State", "CANCELLED",
                                                  "StateChangeReason", "Query cancelled by user"));
     else
-        execution_set_failed(e->record, &err);
-    if (has_succeeded(e) && e->copy_location && !job_copies_result(e))
+        lose_result(e, &err);
+    if (has_result(e) && e->copy_location && !job_copies_result(e))
         worker_add(e->athena->lanes[COPIES], NULL, copy_files, e);
     else
         worker_add(e->athena->lanes[WRITES], NULL, store_end, e);
@@ -199,6 +216,7 @@ bool execution_run(execution *e, const sql_job *job, error *err) {
     char *path = text_format("%s/" ROWS_FILE, e->folder);
     sql_job whole = *job;
     whole.path = path;
+    whole.receipt = e->entry.id;
     if (e->copy_location && job_copies_result(e)) {
         whole.copy_location = e->copy_location;
         whole.copy_key = path_name(member_text(e->record, "File"));

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "catalog/receipts.h"
 #include "server/aws/athena/state.h"
 
 enum { MAX_EXECUTIONS = 50 };
@@ -20,7 +21,7 @@ const char *execution_state(const json_t *record) {
 void execution_set_failed(json_t *record, const error *why) {
     bool is_users = error_is_users(why);
     int type = why->code == ERR_NOT_FOUND ? TYPE_NOT_FOUND : is_users ? TYPE_USER : TYPE_INTERNAL;
-    /* A write that was cut off may have been committed, and a client must not repeat it unasked. */
+    /* If the catalog cannot be read, a write may have been committed all the same. */
     const char *subtype = member_text(json_object_get(record, "Execution"), "SubstatementType");
     bool is_retryable = !is_users && strcmp(subtype, "SELECT") == 0;
     json_t *message = json_message(why->text);
@@ -30,6 +31,33 @@ void execution_set_failed(json_t *record, const error *why) {
                                      is_users ? CATEGORY_USER : CATEGORY_SYSTEM, "ErrorType", type,
                                      "Retryable", is_retryable, "ErrorMessage", message));
     json_decref(message);
+}
+
+void execution_set_result_lost(json_t *record, const error *why) {
+    char *note =
+        text_format("the change was made, but its figures and result are missing: %s", why->text);
+    json_object_update_new(status_of(record), json_pack("{ss so}", "State", "SUCCEEDED",
+                                                        "StateChangeReason", json_message(note)));
+    free(note);
+    json_object_del(record, "Columns");
+    json_object_del(json_object_get(json_object_get(record, "Execution"), "Statistics"),
+                    "DataManifestLocation");
+}
+
+bool execution_has_result(const json_t *record) {
+    return json_object_get(record, "Columns");
+}
+
+static bool settle_cut_off(lake *l, const char *id, json_t *record, error *err) {
+    static const error why = {
+        ERR_INTERRUPTED, "the server stopped before it had recorded the end of this statement"};
+    bool has_committed;
+    if (!catalog_has_receipt(l->catalog, id, &has_committed, err))
+        return false;
+    (has_committed ? execution_set_result_lost : execution_set_failed)(record, &why);
+    json_object_set(status_of(record), "CompletionDateTime",
+                    json_object_get(status_of(record), "SubmissionDateTime"));
+    return true;
 }
 
 /* The end is stored before an execution stops being live, so the looks must come in this order. */
@@ -43,14 +71,10 @@ json_t *execution_read(athena *a, lake *l, const char *id, error *err) {
         return record;
     if (is_running)
         json_object_set_new(status, "State", json_string("RUNNING"));
-    if (!is_live) {
-        execution_set_failed(record,
-                             &(error){ERR_INTERRUPTED, "the server stopped before it had recorded "
-                                                       "the end of this statement"});
-        json_object_set(status, "CompletionDateTime",
-                        json_object_get(status, "SubmissionDateTime"));
-    }
-    return record;
+    if (is_live || settle_cut_off(l, id, record, err))
+        return record;
+    json_decref(record);
+    return NULL;
 }
 
 json_t *execution_named(aws_call *call) {

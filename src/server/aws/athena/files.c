@@ -94,15 +94,20 @@ static bool send_file(http_request *r, const char *id, const file *f, error *err
 
 static bool open_result(athena *a, lake *l, const char *address, const char *id, file *out,
                         error *err) {
-    json_t *record = catalog_get_execution(l->catalog, id, err);
+    json_t *record = execution_read(a, l, id, err);
     if (!record)
         return false;
     const char *name = strcmp(address, member_text(record, "File")) == 0       ? ROWS_FILE
                        : strcmp(address, member_text(record, "Manifest")) == 0 ? MANIFEST_FILE
                                                                                : NULL;
-    char *path = name && strcmp(execution_state(record), "SUCCEEDED") == 0
-                     ? result_path(a, record, name)
-                     : NULL;
+    char *path = NULL;
+    if (name && strcmp(execution_state(record), "SUCCEEDED") == 0) {
+        if (execution_has_result(record))
+            path = result_path(a, record, name);
+        else if (strcmp(name, ROWS_FILE) == 0)
+            path =
+                text_copy("/dev/null"); /* a change gives no rows, so only its manifest is lost */
+    }
     bool ok =
         path ? file_open(out, path, O_RDONLY, err) : fail(err, ERR_NOT_FOUND, "no such result");
     free(path);

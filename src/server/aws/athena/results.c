@@ -135,9 +135,11 @@ static bool answer(aws_call *call, const json_t *record) {
         return fail(&call->err, ERR_USAGE, "QueryResultType must be DATA_ROWS");
 
     json_t *columns = json_object_get(record, "Columns"), *rows = json_array();
-    json_object_set_new(
-        call->output, "ResultSet",
-        json_pack("{so s{sO}}", "Rows", rows, "ResultSetMetadata", "ColumnInfo", columns));
+    json_object_set_new(call->output, "ResultSet",
+                        json_pack("{so s{so}}", "Rows", rows, "ResultSetMetadata", "ColumnInfo",
+                                  columns ? json_incref(columns) : json_array()));
+    if (!execution_has_result(record))
+        return true;
     json_object_set(call->output, "UpdateCount", json_object_get(record, "UpdateCount"));
     char *path = result_path(server_athena(call->server), record, ROWS_FILE);
     row_reader r = {fopen(path, "rbe"), json_is_true(json_object_get(record, "IsText"))};

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "catalog/receipts.h"
 #include "server/aws/athena/state.h"
 #include "server/events.h"
 #include "server/state.h"
@@ -45,6 +46,7 @@ static bool is_past_limits(const athena *a, const execution_entry *entry) {
 static bool remove_expired(athena *a, const execution_entry *entry, error *err) {
     char *folder = text_format("%s/%s", a->folder, entry->id);
     bool ok = path_remove(folder, err) &&
+              catalog_forget_receipt(a->lakes[WRITES].catalog, entry->id, err) &&
               catalog_remove_execution(a->lakes[WRITES].catalog, entry->id, err);
     free(folder);
     a->bytes -= ok ? entry->bytes : 0;
@@ -99,6 +101,7 @@ static bool start(athena *a, const char *lake_folder, error *err) {
     char *unfinished = text_format("%s/" UNFINISHED_FOLDER, a->folder);
     int64_t bytes = 0;
     bool ok = path_remove(unfinished, err) && work_groups_prepare(&a->lakes[WRITES], err) &&
+              catalog_forget_stray_receipts(a->lakes[WRITES].catalog, err) &&
               catalog_execution_bytes(a->lakes[WRITES].catalog, &bytes, err);
     free(unfinished);
     a->bytes = (uint64_t)bytes;

@@ -152,14 +152,12 @@ static bool define(const request *q) {
 static bool choose_copy(const request *q, execution *e, error *err) {
     if (!q->location)
         return true;
-    table_name *tables = NULL;
-    size_t count = 0;
+    table_name reader;
     error why;
-    bool ok = catalog_tables_around(q->call->lake->catalog, member_text(e->record, "File"), &tables,
-                                    &count, err);
+    bool ok = find_reader(q->call->lake->catalog, member_text(e->record, "File"), &reader, err);
     bool is_wanted = ok && store_check_allowed(q->location, &why);
-    if (is_wanted && count)
-        is_wanted = fail(&why, ERR_USAGE, "the table %s would read it there", tables[0].text);
+    if (is_wanted && *reader.text)
+        is_wanted = fail(&why, ERR_USAGE, "the table %s would read it there", reader.text);
     if (is_wanted && !q->call->is_admin &&
         (!q->group_location || strcmp(q->location, q->group_location) != 0))
         is_wanted = fail(&why, ERR_USAGE,
@@ -168,7 +166,6 @@ static bool choose_copy(const request *q, execution *e, error *err) {
         e->copy_location = text_copy(q->location);
     else if (ok)
         buf_printf(&e->notes, "The result is served only at weir's own endpoint: %s\n", why.text);
-    free(tables);
     return ok;
 }
 

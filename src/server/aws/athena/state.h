@@ -4,8 +4,9 @@
  *   Execution          its QueryExecution
  *   Owner, Request     the id of the key that started it, and a digest of what was asked
  *   File, Manifest     the s3:// addresses at which its two files are served
- *   Columns, IsText, Rows, UpdateCount    of its result, once it has succeeded
- * It is stored twice: when it is queued, and when it has ended. */
+ *   Columns, IsText, Rows, UpdateCount    of its result, unless it has none or that was lost
+ * It is stored twice: when it is queued, and when it has ended. In between, a receipt named by its
+ * id shows that it has changed the lake. */
 #pragma once
 
 #include "base/members.h"
@@ -40,6 +41,7 @@ struct execution {
     char *copy_location; /* or NULL */
     buf notes;           /* for its user, a line each */
     uint64_t job;
+    bool has_changed_lake;
     atomic_bool is_running, is_stopped;
     execution *next;
 };
@@ -102,6 +104,15 @@ const char *execution_state(const json_t *record);
 
 /* Gives it the state FAILED, and the reason. */
 void execution_set_failed(json_t *record, const error *why);
+
+/* For one that has changed the lake: it has SUCCEEDED, whatever went wrong after that. */
+void execution_set_result_lost(json_t *record, const error *why);
+bool execution_has_result(const json_t *record);
+
+/* readers.c */
+
+/* A table whose location, partitions or projection take in that address; or an empty name. */
+MUST_USE bool find_reader(catalog *c, const char *address, table_name *out, error *err);
 
 /* results.c */
 
