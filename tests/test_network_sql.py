@@ -267,13 +267,9 @@ def test_a_write_killed_after_its_commit_has_succeeded(weir, minio, bucket, star
 
 def test_upkeep_does_not_pass_for_a_statements_change(weir, start):
     server = start()
-    # This file keeps a table's folder from being made, so that its delivery is left for later.
-    weir("load", "u", "t.json", "--location", weir.folder / "u")
-    (weir.folder / "u").rename(weir.folder / "aside")
-    obstacle = weir.write("u", "")
-    sql(server, "INSERT INTO u (n) SELECT 100")
-    obstacle.unlink()
-    (weir.folder / "aside").rename(obstacle)
+    weir("load", "u", "t.json")
+    # The next statement to open the lake clears away what is left of this table.
+    sql(server, "DROP TABLE u")
     assert "absent" in refusal(server, "INSERT INTO t SELECT absent")
     assert not receipts(weir)
 
