@@ -174,7 +174,8 @@ static char *place_partition(const definer *d, const table_def *t, const char *p
 
 static bool register_partition(const definer *d, const table_def *t, const char *path,
                                json_t *original, error *err) {
-    json_t *given = json_deep_copy(original), *storage = json_object_get(given, "StorageDescriptor");
+    json_t *given = json_deep_copy(original),
+           *storage = json_object_get(given, "StorageDescriptor");
     char *location =
         glue_check_shape(given, err) ? place_partition(d, t, path, storage, err) : NULL;
     char *text = allocated(json_dumps(given, JSON_COMPACT));

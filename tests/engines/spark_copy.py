@@ -16,7 +16,9 @@ settings = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
 }
-spark = SparkSession.builder.master("local[2]").config(map=settings).enableHiveSupport().getOrCreate()
+spark = (
+    SparkSession.builder.master("local[2]").config(map=settings).enableHiveSupport().getOrCreate()
+)
 for job in map(json.loads, sys.stdin):
     if "sql" in job:
         for statement in job["sql"]:
