@@ -134,7 +134,7 @@ def test_the_bundled_libraries_come_with_their_licences(package):
     licenses = package / "share/weir/licenses"
     listed = [line.split()[0] for line in (licenses / "CONTENTS").read_text().splitlines()]
     assert {"libduckdb", "snappy", "zstd", "libstdcxx", "xxhash", "tzdata"} <= set(listed)
-    assert {"libmicrohttpd", "gnutls", "openssl", "libfyaml", "aws-c-s3"} <= set(listed)
+    assert {"libmicrohttpd", "gnutls", "openssl", "libfyaml", "aws-c-s3", "libcurl"} <= set(listed)
     assert {"duckdb-extension-httpfs", "ca-certificates", "orc", "libprotobuf"} <= set(listed)
     # SQLite is in the public domain, and has no licence to pass on.
     for name in set(listed) - {"libsqlite"}:

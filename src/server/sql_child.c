@@ -227,6 +227,8 @@ void sql_child_run_if_called(int argument_count, char **arguments) {
         _exit(1);
     sql_order order = sql_order_unpack(buf_span(&packed));
     yield_to_server(order.limits.memory);
+    if (order.limits.engine)
+        interrupt_catch();
     run_order(&order, &report);
     _exit(!stream_write(REPORT_FD, buf_span(&report), &err));
 }

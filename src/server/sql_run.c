@@ -16,6 +16,8 @@
 
 enum { READ_BYTES = 64 << 10, FINISHING_SECONDS = 3 };
 
+enum { CANCELLING_SECONDS = 2 };
+
 typedef struct {
     sql_order order;
     id_text own_receipt; /* for a job that names none */
@@ -90,6 +92,12 @@ static int watch_child(watch *w, buf *report) {
     if (is_open && find_commit(w, &has_committed, &ignored) && has_committed)
         for (start = clock_seconds(); is_open && clock_seconds() < start + FINISHING_SECONDS;)
             is_open = read_report(w, report);
+    /* Only the child can tell Trino to stop. Its own account of why is of no use. */
+    if (is_open && w->order.limits.engine && kill(w->pid, SIGTERM) == 0) {
+        for (start = clock_seconds(); is_open && clock_seconds() < start + CANCELLING_SECONDS;)
+            is_open = read_report(w, report);
+        report->len = 0;
+    }
     if (is_open)
         kill(w->pid, SIGKILL);
     int status = 0;

@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <dlfcn.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <curl/curl.h>
 
 #include "base/file.h"
+#include "base/library.h"
 #include "base/memory.h"
 #include "base/threads.h"
 
@@ -47,25 +47,13 @@ static struct {
 static error load_error;
 
 static void load(void) {
-    static const struct {
-        const char *name;
-        void *member;
-    } symbols[] = {
+    static const library_symbol symbols[] = {
 #define CURL_SYMBOL(name) {"curl_" #name, (void *)&curl.name},
         CURL_FUNCTIONS(CURL_SYMBOL)
 #undef CURL_SYMBOL
     };
-    /* The executable's rpath says where the library is. */
-    void *library = dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
-    for (size_t i = 0; i < COUNT(symbols); i++) {
-        void *address = library ? dlsym(library, symbols[i].name) : NULL;
-        if (!address) {
-            fail(&load_error, ERR_IO, "cannot load the HTTP client: %s", dlerror());
-            return;
-        }
-        memcpy(symbols[i].member, (const void *)&address, sizeof address);
-    }
-    if (curl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+    if (library_load("libcurl.so.4", "the HTTP client", symbols, COUNT(symbols), &load_error) &&
+        curl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         fail(&load_error, ERR_IO, "cannot start the HTTP client");
 }
 

@@ -245,19 +245,24 @@ def test_errors_are_trinos_own(cluster):
     )
 
 
+def endless(name):
+    tables = "parquet_none a, parquet_none b, parquet_none c"
+    return f"SELECT count(*) AS {name} FROM {tables} WHERE a.id + b.id > c.id"
+
+
+def wait_for_state(trino, sql, state):
+    asked = f"SELECT state FROM system.runtime.queries WHERE query = '{sql}'"
+    wait_for(lambda: trino.query(asked).rows == [[state]], f"the query to be {state}")
+
+
 def test_a_signal_cancels_the_query(cluster):
     server, trino, _ = cluster
-    sql = "SELECT count(*) FROM parquet_none a, parquet_none b, parquet_none c WHERE a.id + b.id > c.id"
+    sql = endless("signalled")
     process = server.weir.start("query", sql, "--engine", f"trino://127.0.0.1:{trino.port}")
-
-    def state():
-        found = trino.query(f"SELECT state FROM system.runtime.queries WHERE query = '{sql}'").rows
-        return found and found[0][0]
-
-    wait_for(lambda: state() == "RUNNING", "the query")
+    wait_for_state(trino, sql, "RUNNING")
     process.send_signal(signal.SIGINT)
     server.weir.finish(process, status=-signal.SIGINT)
-    wait_for(lambda: state() == "FAILED", "its cancelling")
+    wait_for_state(trino, sql, "FAILED")
 
 
 def test_the_athena_api_runs_on_trino(cluster):
@@ -278,3 +283,12 @@ def test_the_athena_api_runs_on_trino(cluster):
     assert status()["State"] == "SUCCEEDED", status()
     rows = athena.get_query_results(**number)["ResultSet"]["Rows"]
     assert rows[1] == {"Data": [{"VarCharValue": str(ROWS)}]}
+
+    sql = endless("stopped")
+    number["QueryExecutionId"] = athena.start_query_execution(QueryString=sql)["QueryExecutionId"]
+    wait_for_state(trino, sql, "RUNNING")
+    athena.stop_query_execution(**number)
+    wait_for_state(trino, sql, "FAILED")
+    wait_for(lambda: status()["State"] == "CANCELLED", "the stop")
+    asked = f"SELECT error_code FROM system.runtime.queries WHERE query = '{sql}'"
+    assert trino.query(asked).rows == [["USER_CANCELED"]]

@@ -1,7 +1,8 @@
 #include "format/orc/library.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
+
+#include "base/library.h"
 
 const orc_calls *liborc;
 
@@ -29,12 +30,10 @@ static bool write_a_timestamp(const orc_calls *calls, error *err) {
 }
 
 static void load(void) {
-    /* The executable's rpath says where the library is. */
-    void *library = dlopen("libweir-orc.so", RTLD_LAZY | RTLD_LOCAL);
-    const orc_calls *calls = library ? dlsym(library, "weir_orc_calls") : NULL;
-    if (!calls)
-        fail(&load_error, ERR_IO, "cannot load the ORC writer: %s", dlerror());
-    else if (write_a_timestamp(calls, &load_error))
+    const orc_calls *calls;
+    library_symbol table = {"weir_orc_calls", (void *)&calls};
+    if (library_load("libweir-orc.so", "the ORC writer", &table, 1, &load_error) &&
+        write_a_timestamp(calls, &load_error))
         liborc = calls;
 }
 

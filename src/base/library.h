@@ -1,0 +1,13 @@
+/* library.h: shared libraries that are loaded only when needed, so that weir starts quickly. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    const char *name;
+    void *member; /* a pointer, which gets the symbol's address */
+} library_symbol;
+
+/* The executable's rpath says where the file is. `purpose` is what the error calls it. */
+MUST_USE bool library_load(const char *file_name, const char *purpose,
+                           const library_symbol *symbols, size_t count, error *err);
