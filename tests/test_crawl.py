@@ -107,6 +107,27 @@ def test_csv_without_a_header_and_later_with_quotes(weir):
     assert everything(weir) == [("1", "a"), ("2", "b"), ("3", "c, d")]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffid,name\r\n1,a\r\n2,b",
+        "id,name\n1,a\r\n2,b\r",
+        "id,name\n\n1,a\n   \n2,b\r\n\r\n\n",
+        "\n1,a\n2,b\n",
+    ],
+)
+def test_csv_as_it_is_saved(weir, text):
+    put(weir, {"a.csv": text, "b.csv": "\n"})
+    weir("crawl", "t", "data")
+    assert everything(weir) == [(1, "a"), (2, "b")]
+
+
+def test_csv_of_one_column_beside_bare_headers(weir):
+    put(weir, {"a.csv": "id\n", "b.csv": "id\n1\n\n2\n", "c.csv": "id"})
+    weir("crawl", "t", "data")
+    assert rows(weir, "SELECT count(*) n, count(id) ids FROM t") == [{"n": 3, "ids": 2}]
+
+
 def test_raw_lines(weir):
     put(weir, {"d=1/app.log": 'GET /a, "x"\x01y\n{"json": 1}\n'})
     assert "read 0 of 1 file" in weir("crawl", "t", "data", "--raw", "line").err
@@ -141,6 +162,9 @@ def test_a_bucket(weir, bucket):
         ({"a.csv": "a,b\n1,2\n", "b.json": '{"a":1}'}, 1, "b.json is jsonl, but the table is csv"),
         ({"a.json": '[{"a":1}]'}, 1, "is one JSON array"),
         ({"a.bin": b"\x00\x01\x02"}, 1, "a.bin is not Parquet, JSON Lines or CSV"),
+        ({"a.csv": "\nid,name\n1,a\n"}, 1, "a.csv as CSV: line 1 is blank or a title"),
+        ({"a.csv": "Report\n\nid,name\n1,a\n"}, 1, "line 1 is blank or a title"),
+        ({"a.csv": "sep=;\nid;name\n1;a\n"}, 1, "line 1 is blank or a title"),
         ({"a.json": "{}"}, 1, "has a field with a value"),
     ],
 )

@@ -175,9 +175,18 @@ static bool store_row(delimited *d, span line, size_t row, error *err) {
     return true;
 }
 
+/* With one column, a blank line is a value. */
+static bool is_row(const delimited *d, span line) {
+    const table_storage *r = d->rules;
+    size_t spaces = 0;
+    while (spaces < line.len && line.ptr[spaces] == ' ' && r->separators[0] != ' ')
+        spaces++;
+    return d->lines >= r->header_lines && (spaces < line.len || r->columns.child_count == 1);
+}
+
 static bool fill_batch(delimited *d, size_t *rows, error *err) {
     for (span line; *rows < BATCH_ROWS && take_line(d, &line);) {
-        if (d->lines >= d->rules->header_lines && !store_row(d, line, (*rows)++, err))
+        if (is_row(d, line) && !store_row(d, line, (*rows)++, err))
             return wrap(err, "%s line %" PRIu64, d->stream.name, d->lines + 1);
         d->lines += 1 + (d->rules->kind == STORAGE_CSV ? ISA_CALL(count_lines)(line) : 0);
     }

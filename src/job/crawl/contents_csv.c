@@ -6,18 +6,62 @@
 #include "schema/merge.h"
 #include "schema/naming.h"
 #include "store/text_stream.h"
+#include "json/framing.h"
 
 #define COPY_BYTES MIB
 
-static bool copy_text(const input *in, const char *path, error *err) {
+/* Makes every line end one LF and takes out blank lines, since DuckDB refuses mixed line ends and
+ * takes spaces for a value. Spaces that start a line go too: only the cells' types matter here. */
+static span tidy_lines(uint8_t *bytes, size_t len, bool *is_mid_line) {
+    size_t kept = 0;
+    for (size_t i = 0; i < len; i++) {
+        bool ends = is_line_end(bytes[i]);
+        if (*is_mid_line || !(ends || bytes[i] == ' ')) {
+            bytes[kept++] = ends ? '\n' : bytes[i];
+            *is_mid_line = !ends;
+        }
+    }
+    return (span){bytes, kept};
+}
+
+/* What the first line of a file is like. */
+typedef struct {
+    bool is_blank, is_one_cell;
+    bool has_text; /* it, or any after it */
+    bool is_alone; /* the file has at most one line of text */
+} first_line;
+
+static first_line look_at_first_line(span text) {
+    first_line line = {true, true};
+    size_t start = span_starts_with(text, BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.len : 0;
+    span rest = {text.ptr + start, text.len - start};
+    for (size_t i = 0; i < rest.len && !is_line_end(rest.ptr[i]); i++) {
+        line.is_blank &= rest.ptr[i] == ' ';
+        line.is_one_cell &= !strchr(",;|\t", rest.ptr[i]);
+    }
+    line.is_one_cell |= span_starts_with(rest, SPAN("sep=")); /* Excel's hint */
+    return line;
+}
+
+static bool copy_text(const input *in, const char *path, first_line *first, error *err) {
     text_stream text = {0};
     file copy = {0};
     uint8_t *bytes = allocate(COPY_BYTES);
     bool ok = text_stream_open(&text, in, NULL, 0, in->size, err) &&
               file_open(&copy, path, O_WRONLY | O_CREAT | O_TRUNC, err);
-    for (size_t got = COPY_BYTES, offset = 0; ok && got == COPY_BYTES; offset += got)
-        ok = interrupt_check(err) && text_stream_read(&text, bytes, COPY_BYTES, &got, err) &&
-             file_write(&copy, (span){bytes, got}, offset, err);
+    bool is_mid_line = false;
+    for (size_t got = COPY_BYTES, offset = 0, read = 0; ok && got == COPY_BYTES; read += got) {
+        if (!(ok = interrupt_check(err) && text_stream_read(&text, bytes, COPY_BYTES, &got, err)))
+            break;
+        if (!read)
+            *first = look_at_first_line((span){bytes, got});
+        span tidy = tidy_lines(bytes, got, &is_mid_line);
+        ok = file_write(&copy, tidy, offset, err);
+        offset += tidy.len;
+        first->has_text = offset;
+        first->is_alone =
+            !read && got < COPY_BYTES && (!offset || !memchr(bytes, '\n', offset - 1));
+    }
     free(bytes);
     file_close(&copy);
     text_stream_close(&text);
@@ -63,6 +107,28 @@ static void add_column(contents *c, const batch *b, size_t row, size_t position)
     fields_name_by_keys(&c->schema, position, false, true);
 }
 
+/* A title would be taken for the header of one column, and a blank line skipped in its place. */
+static bool check_start(const contents *c, database *db, const char *path, first_line first,
+                        error *err) {
+    bool is_misplaced = first.is_blank && !c->csv.omits_header, ok = true;
+    if (first.is_one_cell && !first.is_blank) {
+        buf sql = {0};
+        buf_add_text(&sql, "SELECT Delimiter FROM sniff_csv(");
+        sql_add_string(&sql, path);
+        buf_add_text(&sql,
+                     ", skip = 1, comment = '', ignore_errors = true) WHERE len(Columns) > 1");
+        name_table found = {0};
+        ok = statement_read_texts(db, buf_text(&sql), &found, err);
+        is_misplaced = found.count;
+        names_free(&found);
+        buf_free(&sql);
+    }
+    return ok && (!is_misplaced ||
+                  fail(err, ERR_INPUT,
+                       "line 1 is blank or a title, and not the header or a row: remove it, crawl "
+                       "with --raw, or use CREATE EXTERNAL TABLE with skip.header.line.count"));
+}
+
 static bool add_file(contents *c, database *db, const char *path, error *err) {
     statement *s = sniff(db, c, path, err);
     const batch *b = NULL;
@@ -83,9 +149,21 @@ bool contents_add_csv(contents *c, const input_list *files, size_t memory, error
     database db;
     bool ok = database_open(&db, (database_limits){.memory = memory}, err);
     char *path = ok ? text_format("%s/copy.csv", db.spill.folder.path) : NULL;
-    for (const input *in = files->items; ok && in < files->items + files->count; in++)
-        ok = copy_text(in, path, err) &&
-             (add_file(c, &db, path, err) || wrap(err, "cannot read %s as CSV", in->path));
+    /* A header alone would make every column a string, so such files wait for the others. */
+    bool *waits = NEW_ARRAY(bool, files->count);
+    for (size_t turn = 0; ok && turn < 2 * files->count; turn++) {
+        size_t i = turn % files->count;
+        bool is_late = turn >= files->count;
+        if (is_late && (!waits[i] || (c->schema.child_count && !c->csv.omits_header)))
+            continue;
+        first_line first = {0};
+        ok = copy_text(&files->items[i], path, &first, err);
+        waits[i] = first.is_alone && !is_late;
+        if (ok && first.has_text && !waits[i] &&
+            !(add_file(c, &db, path, err) && check_start(c, &db, path, first, err)))
+            ok = wrap(err, "cannot read %s as CSV", files->items[i].path);
+    }
+    free(waits);
     field_forget_keys(&c->schema);
     free(path);
     database_close(&db);
