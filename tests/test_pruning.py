@@ -171,6 +171,34 @@ def test_any_filter_on_a_key_will_do(weir, guarded):
     assert '"m" not found' in weir("query", "SELECT m FROM t", status=1).err
 
 
+def test_athenas_functions_of_a_key_are_filters(weir, guarded):
+    conditions = [
+        "CAST(k AS integer) < 3 AND CAST(k AS varchar) > '1'",
+        "k / 2 = 1 AND k % 2 = 0",
+        "date_parse(day, '%Y-%m-%d') = DATE '2024-01-02'",
+        "date_add('day', 1, date(day)) = DATE '2024-01-03'",
+        "date(day) = DATE '2024-01-01' + INTERVAL '1' DAY",
+        "day > date_format(current_date - INTERVAL '1' DAY, '%Y-%m-%d') OR k = 2",
+        "try(date_parse(day, '%Y-%m-%d')) = DATE '2024-01-02'",
+        "try(4 / k) = 2",
+        "replace(day, '-', '') = '20240102'",
+        "split(day, '-')[3] = '02'",
+    ]
+    queries = [f"SELECT sum(n) FROM t WHERE {condition}" for condition in conditions]
+    assert scan(weir, queries, "--dialect", "athena") == [(2, 1)] * len(queries)
+
+
+def test_a_partition_that_reaches_a_column_is_read(weir):
+    load(weir, [{"n": n, "day": "a", "k": k} for n, k in [(2, None), (4, 2), (8, 3)]])
+    found = {
+        "coalesce(k, n) = 2": (6, 2),
+        "coalesce(k, n) IS NULL": (None, 1),
+        "CASE WHEN 1 = 1 THEN n ELSE k END = 8": (8, 3),
+    }
+    queries = [f"SELECT sum(n) FROM t WHERE {condition}" for condition in found]
+    assert scan(weir, queries) == list(found.values())
+
+
 def test_requirement_needs_partitions(weir):
     failed = weir("load", "t", "-", "--require-partition-filter", stdin='{"n": 1}', status=2)
     assert "needs a table with partitions" in failed.err

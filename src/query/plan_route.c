@@ -267,13 +267,50 @@ static bool add_member(key_expression *out, const route *input, const char *befo
     return route_add_expression(out, input, json_object_get(node, member), false);
 }
 
+/* Fails when it is worked out, and a test that fails rules nothing out. */
+static bool add_failure(key_expression *out, const json_t *in_place_of) {
+    buf_add_text(&out->sql, "CAST(CAST(CAST('' AS INTEGER) AS VARCHAR)");
+    return close_cast(&out->sql, json_object_get(in_place_of, "return_type"));
+}
+
+/* For a part that is seldom reached, as those are where Athena's functions see to odd cases. */
+static bool add_or_fail(key_expression *out, const route *input, const json_t *e) {
+    size_t start = out->sql.len;
+    key_set keys_before = out->keys_read;
+    if (route_add_expression(out, input, e, false))
+        return true;
+    if (out->sql.len > MAX_EXPRESSION_BYTES)
+        return false;
+    out->sql.len = start;
+    out->keys_read = keys_before;
+    return add_failure(out, e);
+}
+
+static bool add_coalesce(key_expression *out, const route *input, const json_t *node) {
+    buf_add_text(&out->sql, "coalesce(");
+    bool ok = route_add_expression(out, input, plan_item(node, "children", 0), false);
+    for (size_t i = 1; ok && i < plan_count(node, "children"); i++) {
+        buf_add_text(&out->sql, ", ");
+        ok = add_or_fail(out, input, plan_item(node, "children", i));
+    }
+    buf_add_byte(&out->sql, ')');
+    return ok;
+}
+
 static bool add_case(key_expression *out, const route *input, const json_t *node) {
     bool ok = true;
     buf_add_text(&out->sql, "CASE");
     for (size_t i = 0; ok && i < plan_count(node, "case_checks"); i++) {
         const json_t *check = plan_item(node, "case_checks", i);
-        ok = add_member(out, input, " WHEN ", check, "when_expr") &&
-             add_member(out, input, " THEN ", check, "then_expr");
+        const json_t *result = json_object_get(check, "then_expr");
+        key_set keys_before = out->keys_read;
+        out->keys_read = 0;
+        ok = add_member(out, input, " WHEN ", check, "when_expr");
+        bool is_constant = !out->keys_read;
+        out->keys_read |= keys_before;
+        buf_add_text(&out->sql, " THEN ");
+        ok = ok && (is_constant ? add_or_fail(out, input, result)
+                                : route_add_expression(out, input, result, false));
     }
     ok = ok && add_member(out, input, " ELSE ", node, "else_expr");
     buf_add_text(&out->sql, " END");
@@ -343,11 +380,9 @@ static bool add_call(key_expression *out, const route *input, const json_t *call
         return add_transform(out, input, call);
     if (plan_member_is(call, "name", "struct_extract"))
         return add_packed_field(out, input, call);
-    /* error() counts as volatile, which TRY refuses. This fails as surely. */
-    if (plan_member_is(call, "name", "error")) {
-        buf_add_text(&out->sql, "CAST(CAST(CAST('' AS INTEGER) AS VARCHAR)");
-        return close_cast(&out->sql, json_object_get(call, "return_type"));
-    }
+    /* error() counts as volatile, which TRY refuses. */
+    if (plan_member_is(call, "name", "error"))
+        return add_failure(out, call);
     /* Binding has taken some arguments away, or the call looks at more than their values. */
     if (plan_count(call, "original_arguments") || is_among(call, "name", " alias vector_type "))
         return false;
@@ -405,7 +440,6 @@ bool route_add_expression(key_expression *out, const route *input, const json_t 
         {"OPERATOR_IS_NOT_NULL", "(", "", "", " IS NOT NULL)"},
         /* A test that fails rules nothing out, so it needs no TRY; see also scan_try. */
         {"OPERATOR_TRY", "", "", "", ""},
-        {"OPERATOR_COALESCE", "coalesce(", ", ", ", ", ")"},
     };
     if (out->sql.len > MAX_EXPRESSION_BYTES)
         return false;
@@ -423,6 +457,8 @@ bool route_add_expression(key_expression *out, const route *input, const json_t 
         return add_call(out, input, expression);
     if (plan_member_is(expression, "expression_class", "BOUND_COMPARISON"))
         return add_comparison(out, input, expression);
+    if (plan_member_is(expression, "type", "OPERATOR_COALESCE"))
+        return add_coalesce(out, input, expression);
     for (size_t i = 0; i < COUNT(forms); i++)
         if (plan_member_is(expression, "type", forms[i].type))
             return add_children(out, input, expression, forms[i]);
