@@ -239,3 +239,10 @@ def test_text_in_a_bucket(weir, bucket):
     )
     assert rows == [(1, "x", None, "a"), (2, "y", None, "a")]
     assert [bucket.get(key) for key in sorted(bucket.keys("t/k=a/"))] == [b"2,y\n", b"1,x\n"]
+
+
+def test_the_lake_remembers_the_buckets_that_a_statement_wrote_to(weir):
+    weir.write("weir.yaml", "local-buckets: first\n")
+    weir("query", "CREATE TABLE t WITH (external_location = 's3://logs/t/') AS SELECT 7 AS n")
+    weir.write("weir.yaml", "local-buckets: second\n")
+    assert weir("query", "SELECT n FROM t", "-f", "csv").out.split() == ["n", "7"]

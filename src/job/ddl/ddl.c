@@ -62,7 +62,9 @@ static bool open_lake(ddl_job *job, error *err) {
                    action == DO_CREATE_TABLE_AS || action == DO_CREATE_VIEW;
     if (lake_open(&job->lake, job->options->session.lake_folder,
                   creates ? LAKE_CREATE : LAKE_EXISTING, err))
-        return true;
+        /* A confined session's buckets are the server's, which has stored its choice. */
+        return kind_of(action) == SQL_LISTING || job->definer.is_confined ||
+               lake_remember_buckets(&job->lake, err);
     lake_close(&job->lake);
     job->lake = (lake){0};
     return !creates && err->code == ERR_NOT_FOUND;
