@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/columns.h"
 #include "cli/report.h"
+#include "query/view_text.h"
 #include "stream/health.h"
 #include "table/health.h"
 #include "json/escape.h"
@@ -166,6 +167,25 @@ static void report_streams(const lake_contents *all, invocation *call) {
     }
 }
 
+/* Leaves out views, and tables that are dropped meanwhile. */
+static bool examine_tables(lake *l, bool check_files, lake_contents *all, error *err) {
+    size_t listed = 0;
+    bool ok = catalog_list_tables(l->catalog, &all->names, &listed, err);
+    all->health = NEW_ARRAY(table_health, listed);
+    for (size_t i = 0; ok && i < listed; i++) {
+        table_name name = all->names[i];
+        table_def t;
+        bool exists = catalog_get_table(l->catalog, &name, &t, err);
+        ok = exists || err->code == ERR_NOT_FOUND;
+        if (exists && !table_is_view(&t)) {
+            all->names[all->count] = name;
+            ok = table_examine(l, &name, check_files, &all->health[all->count++], err);
+        }
+        table_def_free(&t);
+    }
+    return ok;
+}
+
 static bool run(invocation *call, error *err) {
     const status_settings *settings = call->settings;
     if (call->argument_count)
@@ -177,11 +197,8 @@ static bool run(invocation *call, error *err) {
     lake_contents all = {0};
     buf text = {0};
     bool ok = lake_open(&l, call->lake, LAKE_EXISTING, err) &&
-              catalog_list_tables(l.catalog, &all.names, &all.count, err);
-    all.health = NEW_ARRAY(table_health, all.count);
-    for (size_t i = 0; ok && i < all.count; i++)
-        ok = table_examine(&l, &all.names[i], settings->check, &all.health[i], err);
-    ok = ok && streams_examine(&l, settings->check, &all.streams, &all.stream_count, err);
+              examine_tables(&l, settings->check, &all, err) &&
+              streams_examine(&l, settings->check, &all.streams, &all.stream_count, err);
     if (ok)
         (settings->json ? print_json : print_table)(&l, &all, &text);
     ok = ok && print_text(buf_span(&text), err);
