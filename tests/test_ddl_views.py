@@ -130,3 +130,20 @@ def test_encoding_is_prestos(weir, server):
     assert values(weir, "SELECT y, x FROM theirs") == [(1, 3)]
     assert "not one whole query" in refusal(weir, "FROM two")
     assert "not in the encoding" in refusal(weir, "FROM hive")
+
+
+def test_status_lists_no_views(weir):
+    weir("load", "t", "-", stdin=lines([7]))
+    weir("query", "CREATE VIEW a AS FROM t")
+    tables = json.loads(weir("status", "--json", "--check").out)["tables"]
+    assert [(table["name"], table["rows"]) for table in tables] == [("t", 1)]
+
+
+def test_a_path_shows_only_where_it_is_selected(weir):
+    weir("load", "t", "-", stdin=lines([7]))
+    values(weir, 'CREATE VIEW v AS SELECT id, "$path" FROM t', "athena")
+    (file,) = table_folder(weir).rglob("*.parquet")
+    for dialect in DIALECTS:
+        assert [list(row) for row in values(weir, "SELECT * FROM v", dialect)] == [[7, str(file)]]
+        beside = values(weir, "SELECT t.* FROM t JOIN v ON t.id = v.id", dialect)
+        assert beside == values(weir, "SELECT * FROM t", dialect)

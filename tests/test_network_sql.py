@@ -490,3 +490,10 @@ def test_tls_is_verified(weir, start, listener):
     assert "certificate" in remote("SELECT 1", status=1).err
     env = {"SSL_CERT_FILE": certificate, "https_proxy": f"http://{listener}", "no_proxy": ""}
     assert remote("SELECT count(*) AS c FROM t", "-f", "jsonl", env=env).out == '{"c":9}\n'
+
+
+def test_paths_can_be_selected(weir, start):
+    server = start()
+    (file,) = (weir.folder / "weir-lake").rglob("day=d1/*.parquet")
+    query = """SELECT DISTINCT "$path" AS p FROM t WHERE day = 'd1'"""
+    assert rows(server, query, dialect="athena", token=READER) == [{"p": str(file)}]

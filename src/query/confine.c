@@ -7,6 +7,7 @@
 #include "query/athena/translate.h"
 #include "query/sql_text.h"
 #include "query/statement.h"
+#include "query/views.h"
 
 #define THROUGH_SERVER " cannot be used through the server"
 #define ONLY_TABLES THROUGH_SERVER ", which reads only the lake's tables"
@@ -62,9 +63,11 @@ static bool check_table(const checker *c, const json_t *table) {
                *name = member_text(table, "table_name");
     if (strchr(name, '.') || !strcasecmp(name, "pg_settings"))
         return fail(c->err, ERR_INPUT, "'%.200s'" ONLY_TABLES, name);
-    bool is_known =
-        (!*top || !strcasecmp(top, "memory")) &&
-        (is_in_lake(c, schema, name) || (is_among(schema, listings) && is_among(name, listed)));
+    /* No extension starts with $. */
+    bool has_paths = strcmp(schema, PATHS_SCHEMA) == 0 && *name == '$';
+    bool is_known = (!*top || !strcasecmp(top, "memory")) &&
+                    (has_paths || is_in_lake(c, schema, name) ||
+                     (is_among(schema, listings) && is_among(name, listed)));
     if (is_known || (!*top && !*schema))
         return true;
     /* In DuckDB's words, so that the session adds its hint. */

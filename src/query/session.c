@@ -188,6 +188,8 @@ static void release_tables(session *s) {
         if (*name->table)
             view_drop(&s->db, name);
     }
+    if (s->scans.count && s->scans.items[0]->shows_path)
+        view_drop_paths(&s->db);
     scans_clear(&s->scans);
 }
 

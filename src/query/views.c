@@ -5,6 +5,8 @@
 #include "query/reading.h"
 #include "query/sql_text.h"
 
+#define PATHS "memory.\"" PATHS_SCHEMA "\""
+
 static bool execute_and_free(database *db, buf *sql, error *err) {
     bool ok = database_execute(db, buf_text(sql), err);
     buf_free(sql);
@@ -22,6 +24,30 @@ bool view_add_database(database *db, const char *name, error *err) {
     buf sql = {0};
     buf_add_text(&sql, "CREATE SCHEMA IF NOT EXISTS memory.");
     sql_add_name(&sql, name);
+    return execute_and_free(db, &sql, err);
+}
+
+void view_add_path_name(buf *sql, const char *owner, const char *table) {
+    char *name = text_format("$%s %s", owner, table);
+    buf_add_text(sql, PATHS ".");
+    sql_add_name(sql, name);
+    free(name);
+}
+
+bool view_create(database *db, const scan *s, const char *query, error *err) {
+    const table_name *name = &s->snapshot.table.name;
+    buf sql = {0};
+    if (s->shows_path) {
+        buf_add_text(&sql, "CREATE SCHEMA IF NOT EXISTS " PATHS "; CREATE OR REPLACE VIEW ");
+        view_add_path_name(&sql, name->database, name->table);
+        buf_printf(&sql, " AS %s; ", query);
+    }
+    buf_add_text(&sql, "CREATE OR REPLACE VIEW ");
+    add_view_name(&sql, name);
+    buf_printf(&sql, " AS %s",
+               s->shows_path ? "SELECT * EXCLUDE (\"" PATH_COLUMN "\") FROM " : query);
+    if (s->shows_path)
+        view_add_path_name(&sql, name->database, name->table);
     return execute_and_free(db, &sql, err);
 }
 
@@ -104,9 +130,7 @@ static void add_columns(buf *sql, const view_source *from, const scan *s) {
 
 static bool create_view(database *db, const scan *s, const view_source *from, error *err) {
     buf sql = {0};
-    buf_add_text(&sql, "CREATE OR REPLACE VIEW ");
-    add_view_name(&sql, &s->snapshot.table.name);
-    buf_add_text(&sql, " AS SELECT");
+    buf_add_text(&sql, "SELECT");
     size_t first_comma = sql.len;
     add_columns(&sql, from, s);
     sql.ptr[first_comma] = ' ';
@@ -119,8 +143,9 @@ static bool create_view(database *db, const scan *s, const view_source *from, er
     else
         reading_add_files(&from->files, patterns, &sql);
     free(patterns);
-    return execute_and_free(db, &sql, err) ||
-           wrap(err, "cannot read the table %s", s->snapshot.table.name.text);
+    bool ok = view_create(db, s, buf_text(&sql), err);
+    buf_free(&sql);
+    return ok || wrap(err, "cannot read the table %s", s->snapshot.table.name.text);
 }
 
 bool view_define_stand_in(database *db, const scan *s, error *err) {
@@ -176,5 +201,12 @@ void view_drop(database *db, const table_name *name) {
     buf sql = {0};
     buf_add_text(&sql, "DROP VIEW IF EXISTS ");
     add_view_name(&sql, name);
+    execute_and_free(db, &sql, &ignored);
+}
+
+void view_drop_paths(database *db) {
+    error ignored;
+    buf sql = {0};
+    buf_add_text(&sql, "DROP SCHEMA IF EXISTS " PATHS " CASCADE");
     execute_and_free(db, &sql, &ignored);
 }

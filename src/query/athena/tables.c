@@ -1,6 +1,7 @@
 #include "query/athena/tables.h"
 
 #include "query/sql_text.h"
+#include "query/views.h"
 
 static void drop_zones(field *type) {
     type->lacks_zone = true;
@@ -25,14 +26,15 @@ bool athena_outline_table(database *db, const scan *s, error *err) {
     const table_def *table = &s->snapshot.table;
     field written = table_written_columns(table);
     buf sql = {0};
-    buf_printf(&sql, "CREATE OR REPLACE VIEW memory.\"%s\".\"%s\" AS SELECT ", table->name.database,
-               table->name.table);
+    buf_add_text(&sql, "SELECT ");
     add_columns(&sql, &written);
     add_columns(&sql, &table->partition_keys);
-    if (s->shows_path || !(written.child_count + table->partition_keys.child_count))
+    if (!(written.child_count + table->partition_keys.child_count))
+        buf_add_text(&sql, "NULL::VARCHAR AS \"" NO_COLUMN "\", ");
+    if (s->shows_path)
         buf_add_text(&sql, "NULL::VARCHAR AS \"" PATH_COLUMN "\" ");
     buf_add_text(&sql, "WHERE false");
-    bool ok = database_execute(db, buf_text(&sql), err);
+    bool ok = view_create(db, s, buf_text(&sql), err);
     buf_free(&sql);
     return ok;
 }

@@ -2,9 +2,11 @@
 #include <stdlib.h>
 
 #include "catalog/tables.h"
+#include "query/athena/tables.h"
 #include "query/athena/translate.h"
 #include "query/athena/writer.h"
 #include "query/sql_text.h"
+#include "query/views.h"
 
 static const char *new_alias(writer *w, const char *name) {
     return sql_numbered_name(w->r, name ? name : "subquery", ++w->relation_count);
@@ -15,7 +17,7 @@ static term new_column(writer *w, const char *alias, const char *name, const val
     return (term){sql_format(w->r, "%s.%s", alias, name), .type = type};
 }
 
-rows as_relation(writer *w, const char *source, const char *name, rows shape) {
+rows as_relation(writer *w, const char *origin, const char *name, rows shape) {
     const char *alias = new_alias(w, name);
     rows out = {0};
     buf names = {0};
@@ -27,7 +29,7 @@ rows as_relation(writer *w, const char *source, const char *name, rows shape) {
             (visible_column){shape.columns[i].name, name,
                              .value = new_column(w, alias, inner, shape.columns[i].value.type)});
     }
-    out.sql = sql_format(w->r, "%s AS %s(%s)", source, alias, sql_keep(w->r, &names));
+    out.sql = sql_format(w->r, "%s AS %s(%s)", origin, alias, sql_keep(w->r, &names));
     return out;
 }
 
@@ -48,10 +50,14 @@ static common_table *find_common_table(const scope *s, const char *name) {
 }
 
 /* Its name is looked up first, or DuckDB would try it as a file's. */
-static const value_type *find_table(writer *w, const char *sql, const char *shown, text_place at) {
+static bool table_exists(writer *w, const char *sql) {
     error err;
     const char *lookup = sql_format(w->r, "FROM pragma_table_info(%s)", sql_string(w->r, sql));
-    if (!strchr(shown, '"') && probe_query(&w->types, lookup, &(text_place){0}, &err))
+    return probe_query(&w->types, lookup, &(text_place){0}, &err);
+}
+
+static const value_type *find_table(writer *w, const char *sql, const char *shown, text_place at) {
+    if (!strchr(shown, '"') && table_exists(w, sql))
         return ask_for_columns(w, sql_format(w->r, "FROM %s", sql), at);
     if (!w->r->has_failed) {
         refuse(w->r, at, NO_TABLE_MESSAGE "%s", shown);
@@ -74,7 +80,12 @@ static rows write_table(writer *w, const scope *s, const node *n) {
         refuse(r, n->at, "the only catalog is " ATHENA_CATALOG);
     const char *owner = lower_case(r, n->count > 1 ? n->parts[n->count - 2]->text : w->database);
     const char *schema = names_match(owner, "information_schema") ? INFORMATION_SCHEMA : owner;
-    const char *sql = sql_format(r, "memory.%s.%s", sql_name(r, schema), sql_name(r, name));
+    buf path_name = {0};
+    view_add_path_name(&path_name, owner, name);
+    const char *sql = sql_keep(r, &path_name);
+    bool has_path = table_exists(w, sql);
+    if (!has_path)
+        sql = sql_format(r, "memory.%s.%s", sql_name(r, schema), sql_name(r, name));
     const char *shown =
         names_match(owner, DEFAULT_DATABASE) ? name : sql_format(r, "%s.%s", owner, name);
     const value_type *row = find_table(w, sql, shown, n->at);
@@ -85,7 +96,8 @@ static rows write_table(writer *w, const scope *s, const node *n) {
         term stored = new_column(w, alias, sql_name(r, type->name), type);
         rows_add(w, &out,
                  (visible_column){lower_case(r, type->name), name, owner,
-                                  .is_hidden = strcmp(type->name, PATH_COLUMN) == 0,
+                                  .is_hidden = strcmp(type->name, NO_COLUMN) == 0 ||
+                                               (has_path && strcmp(type->name, PATH_COLUMN) == 0),
                                   .value = without_zones(w, stored)});
     }
     return out;
@@ -152,8 +164,8 @@ static rows write_derived(writer *w, const scope *s, const node *n, const node *
     rename_columns(w, &query, names);
     if (n->flag)
         check_repeatable(w, s, query.sql, n->at);
-    const char *source = sql_format(w->r, "%s(%s)", n->flag ? "LATERAL " : "", query.sql);
-    return as_relation(w, source, NULL, query);
+    const char *origin = sql_format(w->r, "%s(%s)", n->flag ? "LATERAL " : "", query.sql);
+    return as_relation(w, origin, NULL, query);
 }
 
 static rows write_named(writer *w, const scope *outer, const scope *lateral, const node *n) {
