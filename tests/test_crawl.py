@@ -128,6 +128,17 @@ def test_csv_of_one_column_beside_bare_headers(weir):
     assert rows(weir, "SELECT count(*) n, count(id) ids FROM t") == [{"n": 3, "ids": 2}]
 
 
+def test_a_field_that_changes_shape_becomes_a_string(weir):
+    put(weir, {"a.json": '{"a":{"x":1},"b":1,"c":[{"x":1}],"d":{"x":1}}'})
+    weir("crawl", "t", "data")
+    put(weir, {"b.json": '{"a":"none","b":[2],"c":[],"d":{}}'})
+    weir("crawl", "t")
+    assert rows(weir, "SELECT a, b, c[1].x AS c, d.x AS d FROM t ORDER BY b") == [
+        {"a": '{"x":1}', "b": "1", "c": 1, "d": 1},
+        {"a": "none", "b": "[2]", "c": None, "d": None},
+    ]
+
+
 def test_raw_lines(weir):
     put(weir, {"d=1/app.log": 'GET /a, "x"\x01y\n{"json": 1}\n'})
     assert "read 0 of 1 file" in weir("crawl", "t", "data", "--raw", "line").err

@@ -60,6 +60,27 @@ static void add_mappings(contents *c, const field *parent) {
     }
 }
 
+static bool holds_objects(const field *f) {
+    return f->kind == TYPE_STRUCT || f->kind == TYPE_MAP;
+}
+
+/* An external table has no _extra for values of another shape, but a string takes any JSON. */
+static void make_misfits_strings(field *into, const field *from) {
+    if (into->kind == from->kind) {
+        for (size_t i = 0; i < from->child_count; i++) {
+            field *known = into->kind == TYPE_STRUCT ? field_find(into, from->children[i].name)
+                                                     : &into->children[i];
+            if (known)
+                make_misfits_strings(known, &from->children[i]);
+        }
+    } else if ((type_is_nested(into->kind) || type_is_nested(from->kind)) &&
+               !(holds_objects(into) && holds_objects(from))) {
+        while (into->child_count)
+            field_remove(into, into->child_count - 1);
+        into->kind = TYPE_STRING;
+    }
+}
+
 static bool add_records(contents *c, input_list *files, const convert_options *options,
                         error *err) {
     convert_options inferring = *options;
@@ -72,6 +93,8 @@ static bool add_records(contents *c, input_list *files, const convert_options *o
         name_by_keys(&found.schema);
     add_mappings(c, &found.schema);
     field_forget_keys(&found.schema);
+    if (ok && c->format == &format_jsonl)
+        make_misfits_strings(&c->schema, &found.schema);
     if (ok)
         schema_unite(&c->schema, &found.schema);
     convert_result_free(&found);
