@@ -139,6 +139,12 @@ def test_a_field_that_changes_shape_becomes_a_string(weir):
     ]
 
 
+def test_one_value_of_another_shape_makes_a_string(weir):
+    put(weir, {"a.json": '{"a":{"b":{"x":1}}}\n' * 40 + '{"a":{"b":"none"}}'})
+    weir("crawl", "t", "data")
+    assert rows(weir, "SELECT DISTINCT a.b FROM t ORDER BY 1") == [{"b": "none"}, {"b": '{"x":1}'}]
+
+
 def test_raw_lines(weir):
     put(weir, {"d=1/app.log": 'GET /a, "x"\x01y\n{"json": 1}\n'})
     assert "read 0 of 1 file" in weir("crawl", "t", "data", "--raw", "line").err

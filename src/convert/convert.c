@@ -88,6 +88,7 @@ static infer_options inference_rules(conversion *c) {
                            .may_widen = c->options->may_widen ? may_widen : NULL,
                            .context = c,
                            .for_table = c->options->for_table,
+                           .lacks_extra = c->options->lacks_extra,
                            .first_value_decides = c->options->first_value_decides};
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     /* A new field's type is that of its first value, so it does not depend on how much input is
      * converted at a time. */
     bool first_value_decides;
+    bool lacks_extra; /* see infer_options */
 
     /* Firehose's rules. With any of these each part of the input is one record, which lands or is
      * rejected whole, and a rejected one has `kind`: "syntax", "value" or "key". */

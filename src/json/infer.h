@@ -41,6 +41,8 @@ typedef struct {
     bool is_sample;
     /* A new field has the kind of its first value, and values of other kinds are strays. */
     bool first_value_decides;
+    /* Strays would have no place, so one value of another shape makes a field a string. */
+    bool lacks_extra;
 } infer_options;
 
 /* A field that became a string because its values are of different kinds. */

@@ -64,7 +64,7 @@ struct survey_node {
     /* For survey_resolve. */
     const field *base;
     bool is_left_out;
-    bool goes_by_first_value;
+    bool goes_by_first_value, lacks_extra;
 
     uint8_t literal[]; /* `"key":` as it was first written, then the key's text; padded after */
 };
@@ -72,11 +72,11 @@ struct survey_node {
 struct survey {
     survey_node *root;
     size_t bytes;
-    uint64_t serial;                    /* of the last object */
-    input_position reached;             /* the end of the latest text */
-    bool first_value_decides;           /* for survey_resolve */
-    buf key;                            /* unescaped */
-    name_table map_keys[MAX_DEPTH + 1]; /* of the map or pairs open at each depth */
+    uint64_t serial;                       /* of the last object */
+    input_position reached;                /* the end of the latest text */
+    bool first_value_decides, lacks_extra; /* for survey_resolve */
+    buf key;                               /* unescaped */
+    name_table map_keys[MAX_DEPTH + 1];    /* of the map or pairs open at each depth */
 };
 
 /* Counts the records, which a NUL follows. */

@@ -53,9 +53,10 @@ type_kind node_type(const survey_node *n) {
         return TYPE_STRING;
     if (n->goes_by_first_value)
         return type_of_first_value(n);
-    if (n->counts[JSON_OBJECT] * 20 >= total * 19)
+    uint64_t twentieths = n->lacks_extra ? 20 : 19;
+    if (n->counts[JSON_OBJECT] * 20 >= total * twentieths)
         return n->values ? TYPE_MAP : n->member_count ? TYPE_STRUCT : TYPE_STRING;
-    if (n->counts[JSON_ARRAY] * 20 >= total * 19)
+    if (n->counts[JSON_ARRAY] * 20 >= total * twentieths)
         return TYPE_ARRAY;
     if (n->counts[JSON_BOOLEAN] == total)
         return TYPE_BOOLEAN;
@@ -118,6 +119,7 @@ static void share_columns(survey *s, survey_node *object) {
 
 static void arrange(survey *s, survey_node *n) {
     n->goes_by_first_value = s->first_value_decides;
+    n->lacks_extra = s->lacks_extra;
     type_kind kind = node_type(n);
     if (kind == TYPE_MAP)
         node_make_map(s, n);
@@ -209,6 +211,7 @@ void survey_plan(survey *s, const infer_options *options) {
     static const field no_columns = {.kind = TYPE_STRUCT};
     s->root->base = options->base ? options->base : &no_columns;
     s->first_value_decides = options->first_value_decides;
+    s->lacks_extra = options->lacks_extra;
     arrange(s, s->root);
 
     size_t taken = base_leaves(s->root->base), room = MAX_LEAVES - MIN(taken, MAX_LEAVES), leaves;

@@ -84,7 +84,7 @@ static void make_misfits_strings(field *into, const field *from) {
 static bool add_records(contents *c, input_list *files, const convert_options *options,
                         error *err) {
     convert_options inferring = *options;
-    inferring.for_table = c->format == &format_jsonl;
+    inferring.for_table = inferring.lacks_extra = c->format == &format_jsonl;
     intake in;
     convert_result found = {0};
     bool ok = intake_open(&in, files, &inferring, temporary_folder(), err) &&
