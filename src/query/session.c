@@ -7,14 +7,14 @@
 #include "query/athena/tables.h"
 #include "query/athena/translate.h"
 #include "query/confine.h"
-#include "query/external.h"
+#include "query/external/external.h"
+#include "query/external/text_scan.h"
 #include "query/paths.h"
-#include "query/prune.h"
+#include "query/pruning/prune.h"
 #include "query/remote.h"
 #include "query/reread.h"
 #include "query/sql_text.h"
 #include "query/stored_views.h"
-#include "query/text_scan.h"
 #include "query/views.h"
 
 enum { TABLES_LISTED = 12 };

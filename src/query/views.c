@@ -1,7 +1,7 @@
 #include "query/views.h"
 
 #include "base/memory.h"
-#include "query/external.h"
+#include "query/external/external.h"
 #include "query/reading.h"
 #include "query/sql_text.h"
 

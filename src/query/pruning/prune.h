@@ -1,7 +1,7 @@
 /* prune.h: decides which partitions a statement reads, before any folder is listed. */
 #pragma once
 
-#include "query/key_plan.h"
+#include "query/pruning/key_plan.h"
 
 /* Defines the view of each scan for the statement: over the partitions that it may match, or a
  * stand-in if it reads none. ERR_INPUT if it lacks a condition that a table needs. The statement

@@ -1,9 +1,9 @@
-#include "query/key_plan.h"
+#include "query/pruning/key_plan.h"
 
 #include <errno.h>
 
 #include "base/memory.h"
-#include "query/plan_route.h"
+#include "query/pruning/plan_route.h"
 #include "query/sql_text.h"
 #include "query/statement.h"
 

@@ -1,4 +1,4 @@
-#include "query/condition.h"
+#include "query/pruning/condition.h"
 
 bool condition_write(const condition *c, test_writer *write, const void *context, buf *sql) {
     if (c->kind == CONDITION_TEST)

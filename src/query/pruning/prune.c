@@ -1,7 +1,7 @@
-#include "query/prune.h"
+#include "query/pruning/prune.h"
 
 #include "base/memory.h"
-#include "query/prune_projected.h"
+#include "query/pruning/prune_projected.h"
 #include "query/statement.h"
 #include "query/views.h"
 

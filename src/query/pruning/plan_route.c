@@ -1,4 +1,4 @@
-#include "query/plan_route.h"
+#include "query/pruning/plan_route.h"
 
 #include "base/memory.h"
 #include "query/sql_text.h"

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "query/condition.h"
+#include "query/pruning/condition.h"
 #include "query/scans.h"
 
 /* A zeroed one is safe to free. */

@@ -2,7 +2,7 @@
  * narrowed by itself before their product is taken, so the whole is never gone through. */
 #pragma once
 
-#include "query/condition.h"
+#include "query/pruning/condition.h"
 #include "query/scans.h"
 
 enum { MAX_PROJECTED_PARTITIONS = 1000000 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/members.h"
-#include "query/condition.h"
+#include "query/pruning/condition.h"
 #include "schema/field.h"
 
 typedef struct route route;

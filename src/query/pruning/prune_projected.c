@@ -1,4 +1,4 @@
-#include "query/prune_projected.h"
+#include "query/pruning/prune_projected.h"
 
 #include "base/memory.h"
 #include "base/units.h"
