@@ -48,7 +48,7 @@ test-crashes: env-build env-test
 test-engines: all env-test env-engines
 	$(PYTHON) -m pytest tests/engines $(ARGS)
 
-sanitize: env-build env-test cdk
+sanitize: all env-test cdk
 	$(call test-build,build-sanitize,-DWEIR_SANITIZE="address;undefined",-m "not package and not tofu")
 
 tsan: export TSAN_OPTIONS = suppressions="$(CURDIR)/tests/tsan.supp"

@@ -17,6 +17,7 @@ import pytest
 
 from support.lake import receipts
 from support.minio import SECRET, make_certificate
+from support.program import ROOT
 from support.server import Server, wait_for
 
 KEYS = """
@@ -155,6 +156,7 @@ def test_limits_on_time_and_result(weir, start):
 
 
 def test_a_sort_spills_and_a_runaway_fails_alone(weir, start):
+    weir.binary = ROOT / "build" / "weir"  # A sanitizer has memory of its own.
     server = start("memory: 400MB")
     sort = (
         "SELECT repeat('x', 200) || range AS s FROM range(2000000) ORDER BY -range OFFSET 1999999"
