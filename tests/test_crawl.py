@@ -295,3 +295,19 @@ def test_wrong_calls_about_crawlers(glue, call, error):
     create(glue)
     with pytest.raises(ClientError, match=error):
         call(glue)
+
+
+@pytest.mark.parametrize("above", ["Sales in May,,\n", "# one\n# two, three\n", "Sales\nMay\n"])
+def test_any_title_above_a_csv_header_is_named(weir, above):
+    put(weir, {"a.csv": above + "id,name,price\n1,a,0.5\n2,b,1.5\n"})
+    assert "line 1 is blank or a title" in weir("crawl", "t", "data", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [("#id,name\n1,a\n", 2), ("1,,\n2,b,c\n", 3), ("name\n" + "a\n" * 30, 1), ("id\n1\n", 1)],
+)
+def test_what_only_looks_like_a_title_is_crawled(weir, text, columns):
+    put(weir, {"a.csv": text})
+    weir("crawl", "t", "data")
+    assert len(types(weir)) == columns

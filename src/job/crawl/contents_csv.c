@@ -9,6 +9,7 @@
 #include "json/framing.h"
 
 #define COPY_BYTES MIB
+enum { MAX_TITLE_LINES = 20 };
 
 /* Makes every line end one LF and takes out blank lines, since DuckDB refuses mixed line ends and
  * takes spaces for a value. Spaces that start a line go too: only the cells' types matter here. */
@@ -26,21 +27,61 @@ static span tidy_lines(uint8_t *bytes, size_t len, bool *is_mid_line) {
 
 /* What the first line of a file is like. */
 typedef struct {
-    bool is_blank, is_one_cell;
-    bool has_text; /* it, or any after it */
-    bool is_alone; /* the file has at most one line of text */
+    bool is_blank;
+    size_t title_lines; /* at the start; they are only that if a table follows */
+    bool has_text;      /* it, or any after it */
+    bool is_alone;      /* the file has at most one line of text */
 } first_line;
 
-static first_line look_at_first_line(span text) {
-    first_line line = {true, true};
-    size_t start = span_starts_with(text, BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.len : 0;
-    span rest = {text.ptr + start, text.len - start};
-    for (size_t i = 0; i < rest.len && !is_line_end(rest.ptr[i]); i++) {
-        line.is_blank &= rest.ptr[i] == ' ';
-        line.is_one_cell &= !strchr(",;|\t", rest.ptr[i]);
-    }
-    line.is_one_cell |= span_starts_with(rest, SPAN("sep=")); /* Excel's hint */
+#define DELIMITERS ",;|\t"
+
+/* Takes a line, and its end. */
+static span take_line(span *rest) {
+    size_t len = 0, end;
+    while (len < rest->len && !is_line_end(rest->ptr[len]))
+        len++;
+    for (end = len; end < rest->len && is_line_end(rest->ptr[end]);)
+        end++;
+    span line = {rest->ptr, len};
+    *rest = (span){rest->ptr + end, rest->len - end};
     return line;
+}
+
+typedef struct {
+    size_t all, filled;
+} cell_count;
+
+static cell_count count_cells(span line) {
+    cell_count cells = {1};
+    bool is_filled = false;
+    for (size_t i = 0; i < line.len; i++) {
+        bool divides = strchr(DELIMITERS, line.ptr[i]);
+        cells.all += divides;
+        cells.filled += !divides && !is_filled && line.ptr[i] != ' ';
+        is_filled = !divides && (is_filled || line.ptr[i] != ' ');
+    }
+    return cells;
+}
+
+/* Excel's hint, or a comment. `#id,name` is a header. */
+static bool is_remark(span line) {
+    return span_starts_with(line, SPAN("sep=")) || span_starts_with(line, SPAN("# "));
+}
+
+static first_line look_at_first_line(span text) {
+    size_t start = span_starts_with(text, BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.len : 0;
+    span rest = {text.ptr + start, text.len - start}, line = take_line(&rest), after = rest;
+    cell_count first = count_cells(line), second = count_cells(take_line(&after));
+    first_line found = {.is_blank = first.all == 1 && !first.filled};
+    /* A spreadsheet pads its title to the width of the table. */
+    bool is_padded = first.all > 1 && first.filled == 1 &&
+                     !strchr(DELIMITERS "0123456789", *line.ptr) && second.filled == first.all;
+    for (bool is_title = first.all == 1 || is_padded || is_remark(line);
+         is_title && rest.len && found.title_lines < MAX_TITLE_LINES; found.title_lines++) {
+        line = take_line(&rest);
+        is_title = count_cells(line).all == 1 || is_remark(line);
+    }
+    return found;
 }
 
 static bool copy_text(const input *in, const char *path, first_line *first, error *err) {
@@ -111,12 +152,12 @@ static void add_column(contents *c, const batch *b, size_t row, size_t position)
 static bool check_start(const contents *c, database *db, const char *path, first_line first,
                         error *err) {
     bool is_misplaced = first.is_blank && !c->csv.omits_header, ok = true;
-    if (first.is_one_cell && !first.is_blank) {
+    if (first.title_lines && !first.is_blank) {
         buf sql = {0};
         buf_add_text(&sql, "SELECT Delimiter FROM sniff_csv(");
         sql_add_string(&sql, path);
-        buf_add_text(&sql,
-                     ", skip = 1, comment = '', ignore_errors = true) WHERE len(Columns) > 1");
+        buf_printf(&sql, ", skip = %zu, comment = '', ignore_errors = true) WHERE len(Columns) > 1",
+                   first.title_lines);
         name_table found = {0};
         ok = statement_read_texts(db, buf_text(&sql), &found, err);
         is_misplaced = found.count;
