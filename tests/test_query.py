@@ -444,3 +444,23 @@ def test_extensions_are_never_fetched(weir):
     settings = "SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%_known_extensions'"
     assert values(weir, settings) == [("false",), ("false",)]
     assert "does not download" in weir("query", "INSTALL './none'", status=1).err
+
+
+@pytest.mark.parametrize(
+    "tried", ["k = 2", "(if(k = 3, 'x', k::text))::int = 2", "try([k][1] = 2)", "[10, 20][k] = 20"]
+)
+def test_try_on_some_of_the_rows(weir, tried):
+    table = "(SELECT range AS n, (range % 4)::int AS k FROM range(12))"
+    script = f"""
+        SELECT n FROM {table} WHERE k = 1 OR try({tried}) ORDER BY n;
+        CREATE VIEW v AS SELECT n, coalesce(nullif(k = 1, false), TRY({tried})) AS is_in FROM {table};
+        SELECT n FROM v WHERE is_in ORDER BY n
+    """
+    out = weir("query", script, "--format", "csv", "--no-header").out
+    assert out.split() == ["1", "2", "5", "6", "9", "10"] * 2
+
+
+def test_try_as_a_whole_column_keeps_its_name(weir):
+    sql = "SELECT try(ln(0)), 'try(1)' AS try"
+    out = weir("query", sql, "--format", "jsonl").out
+    assert json.loads(out) == {"TRY(ln(0))": None, "try": "try(1)"}

@@ -13,6 +13,7 @@
 #include "query/pruning/prune.h"
 #include "query/remote.h"
 #include "query/reread.h"
+#include "query/safe_try.h"
 #include "query/sql_text.h"
 #include "query/stored_views.h"
 #include "query/views.h"
@@ -206,6 +207,7 @@ static bool check_view(void *context, sql_dialect dialect, buf *sql, error *err)
     buf typed = *sql;
     *sql = (buf){0};
     read_words(buf_span(&typed), &m, sql);
+    sql_make_try_safe(sql);
     buf_free(&typed);
     names_free(&m.names);
     return s->options.is_confined ? admit(s, sql, err) : paths_prepare(&s->db, sql, err);
@@ -387,6 +389,7 @@ statement *session_start(session *s, span sql, result_use use, error *err) {
     mentions m = {0};
     s->sql.len = 0;
     read_words(sql, &m, &s->sql);
+    sql_make_try_safe(&s->sql);
     bool ok = (!memchr(sql.ptr, 0, sql.len) ||
                fail(err, ERR_INPUT, "the SQL holds a zero byte: it must be UTF-8 text")) &&
               check_allowed(sql, err) && list_tables(s, err) &&

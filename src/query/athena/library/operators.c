@@ -1,13 +1,7 @@
 /* Operators, conditions and arithmetic. */
 #include "base/number_text.h"
 #include "query/athena/library/library.h"
-
-/* DuckDB would compute outside TRY what two of them share, but it does not look into a lambda.
- * One that reads a single column would be run on all the values in that column's dictionary.
- * And TRY mixes up rows when it runs on only some, as after OR: a lambda is given just those. */
-#define IN_LAMBDA(name, x) "list_transform([0], lambda \"" name "\": " x ")[1]"
-#define TRY(x)                                                                                     \
-    IN_LAMBDA("$u", "TRY(" IN_LAMBDA("$t", "CASE WHEN true THEN " x " ELSE " x " END") ")")
+#include "query/safe_try.h"
 
 static const athena_function functions[] = {
     {"$add", "zv", "@shifted_in($z, $1, $2)", "$z"},
@@ -33,8 +27,8 @@ static const athena_function functions[] = {
     {"$modulus", "vv", "@remainder($1, $2)"},
     {"$negate", "v", "- $1"},
     {"$concat", "vv", "$1 || $2"},
-    {"$try", "z", TRY("$1"), TRY("$z")},
-    {"$try", "v", TRY("$1")},
+    {"$try", "z", SAFE_TRY("$1"), SAFE_TRY("$z")},
+    {"$try", "v", SAFE_TRY("$1")},
 
     {"coalesce", "vv*", "coalesce($*)"},
     {"if", "vv", "CASE WHEN $1 THEN $2 END"},
