@@ -103,8 +103,8 @@ const char *write_cast(writer *w, const scope *s, const node *n);
 
 /* write_relation.c */
 rows write_relation(writer *w, const scope *outer, const scope *lateral, const node *n);
-/* `source` is a query in parentheses, or a name, that has the columns of `shape`. */
-rows as_relation(writer *w, const char *source, const char *name, rows origin);
+/* `origin` is a query in parentheses, or a name, that has the columns of `shape`. */
+rows as_relation(writer *w, const char *origin, const char *name, rows shape);
 void rename_columns(writer *w, rows *relation, const node *names);
 
 /* write_select.c: `query` gives the order. The SQL has no OFFSET or LIMIT. */
