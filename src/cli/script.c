@@ -8,8 +8,7 @@
 #include "base/threads.h"
 #include "job/ddl/ddl.h"
 #include "query/sql_text.h"
-
-#define BYTE_ORDER_MARK SPAN("\xef\xbb\xbf")
+#include "json/framing.h"
 
 void script_open(script *s, const char *sql) {
     *s = (script){.has_ended = sql != NULL, .is_interactive = !sql && isatty(STDIN_FILENO)};

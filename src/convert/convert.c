@@ -199,10 +199,12 @@ bool convert_records(source *from, const convert_options *options, const staging
     conversion c = {.from = from, .options = options, .to = to, .result = result};
     inference found = {0};
     bool ok = conversion_open(&c, err);
-    if (ok && !needs_inference(&c))
+    if (ok && needs_inference(&c)) {
+        ok = infer_and_convert(&c, &found, err);
+    } else if (ok) {
         found.schema = fixed_schema(&c);
-    ok = ok && (needs_inference(&c) ? infer_and_convert(&c, &found, err)
-                                    : convert_as(&c, &found.schema, false, err));
+        ok = convert_as(&c, &found.schema, false, err);
+    }
     inference_free(&found);
     conversion_close(&c);
     return ok;

@@ -23,10 +23,6 @@ typedef struct {
     name_table labels; /* of the formulas */
 } selection;
 
-static const char *skip_blanks(const char *p) {
-    return p + strspn(p, " \t\r\n");
-}
-
 static pick *add_field(shape *s, pick *object) {
     /* An arena cannot grow an array in place, so it is copied at each power of two. */
     size_t count = object->field_count++;

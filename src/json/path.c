@@ -4,10 +4,6 @@
 
 #include "base/memory.h"
 
-static const char *skip_blanks(const char *p) {
-    return p + strspn(p, " \t\r\n");
-}
-
 /* A key with escapes is left to jq. */
 static const char *read_quoted(const char *p, path_step *step) {
     size_t len = strcspn(++p, "\"\\");

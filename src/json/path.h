@@ -14,6 +14,11 @@ typedef struct {
     size_t count;
 } json_path;
 
+/* Past the white space of a jq program. */
+static inline const char *skip_blanks(const char *p) {
+    return p + strspn(p, " \t\r\n");
+}
+
 /* Reads a jq program that is only a path: `.a.b`, `."a b"`, `.["a"]`, `.a[0]`. False for any other.
  * The keys borrow from `program`. Free `steps`, whatever the result. */
 bool path_from_jq(const char *program, json_path *out);

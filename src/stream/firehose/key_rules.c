@@ -6,10 +6,6 @@
 #include "json/escape.h"
 #include "json/path.h"
 
-static const char *skip_blanks(const char *p) {
-    return p + strspn(p, " \t\r\n");
-}
-
 /* Reads a bare or quoted name. NULL if there is none, or if it has escapes. */
 static const char *read_name(const char *p, span *name) {
     bool is_quoted = *p == '"';
