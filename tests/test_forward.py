@@ -26,6 +26,7 @@ from support.server import Server, wait_for
 TESTS = Path(__file__).parent
 TOOLS = TESTS.parent / ".env" / "aws"
 SECRET, NOW, MIB = "forward-secret", 1_700_000_000, 1 << 20
+FLUENT_BITS_LONGEST_REASON = 31
 KEYS = {
     "agent": {"role": "ingest", "secret": SECRET},
     "reader": {"role": "read", "secret": "reader-secret"},
@@ -145,14 +146,18 @@ def test_the_handshake(weir: Weir, start: Start) -> None:
     }
     for n, (login, is_admitted) in enumerate(logins.items()):
         with connect(server, None) as client:
-            assert (client.shake_hands(*login) == "") == is_admitted, login
+            reason = client.shake_hands(*login)
+            assert (reason == "") == is_admitted, login
+            assert len(reason) <= FLUENT_BITS_LONGEST_REASON
             assert client.deliver("app", [{"n": n}], "id") == is_admitted
     nonces = set()
     for _ in range(3):
         with connect(server, None) as client:
             nonces.add(client.receive()[1]["nonce"])
             client.send(["app", NOW, {"n": -1}])
-            assert client.receive()[:2] == ["PONG", False]
+            name, is_admitted, reason, *_ = client.receive()
+            assert (name, is_admitted) == ("PONG", False)
+            assert len(reason) <= FLUENT_BITS_LONGEST_REASON
             assert client.receive() is None
     assert len(nonces) == 3
     assert numbers(weir) == [n for n, is_admitted in enumerate(logins.values()) if is_admitted]
@@ -333,6 +338,16 @@ def test_a_resent_chunk_lands_once(weir: Weir, start: Start) -> None:
         assert client.deliver("app", [{"n": -2}], "small")
         assert client.deliver("app", [{"n": -3}] * 32_768, "equal parts")
     assert numbers(weir) == [-3] * 32_768 + [-2, -1, -1, -1, *range(40_000)]
+
+
+def test_a_line_that_fluent_bit_reads_twice_lands_twice(weir: Weir, start: Start) -> None:
+    with connect(start()) as client:
+        for _ in range(2):
+            acknowledged(client, "app", NOW, {"n": 1}, fluent_signal=0)
+            acknowledged(client, "app", entries(range(2, 3)), fluent_signal=0)
+            acknowledged(client, "app", entries(range(3, 5)), fluent_signal=0)
+            acknowledged(client, "app", NOW, {"n": 5})
+    assert numbers(weir) == [1, 1, 2, 2, 3, 4, 5]
 
 
 def test_chunks_of_fluentds_sizes(weir: Weir, start: Start) -> None:

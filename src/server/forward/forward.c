@@ -115,6 +115,12 @@ static part_key key_of(const event_message *m, const chunk_part *part, size_t nu
                       XXH3_128bits(part->entries.ptr, part->entries.len)};
 }
 
+/* Fluent Bit's id is a hash of the entries, so a line that was logged twice at one time looks like
+ * a chunk that is sent again. For a lone event that is the likelier of the two. */
+static bool id_tells_resends(const session *s, const event_message *m, const chunk_part *part) {
+    return m->chunk.len && !(m->is_fluent_bit && part->is_last && s->chunk.events == 1);
+}
+
 static void store_part(tcp_connection *c, session *s, const event_message *m,
                        const chunk_part *part) {
     if (part->is_last && m->chunk.len) {
@@ -127,14 +133,15 @@ static void store_part(tcp_connection *c, session *s, const event_message *m,
             send_acks(c, s, acks_end(s));
         return;
     }
-    part_key key = m->chunk.len ? key_of(m, part, s->chunk.parts) : (part_key){0};
+    bool has_key = id_tells_resends(s, m, part);
+    part_key key = has_key ? key_of(m, part, s->chunk.parts) : (part_key){0};
     s->stores++;
     tcp_store(c, &(tcp_records){
                      .target = s->rule->target,
                      .records = (const span *)part->records->ptr,
                      .record_count = part->records->len / sizeof(span),
                      .partition_key = m->tag,
-                     .idempotency_key = {(const uint8_t *)&key, m->chunk.len ? sizeof key : 0},
+                     .idempotency_key = {(const uint8_t *)&key, has_key ? sizeof key : 0},
                      .ticket = acks_end(s),
                  });
 }

@@ -86,25 +86,37 @@ static bool ping_read(const message_frame *f, span bytes, ping *p) {
     return true;
 }
 
+/* Fluent Bit 5.0.0 and earlier copy what they are told into 32 bytes of their stack, unchecked. */
+typedef struct {
+    char told[32];
+    const char *logged;
+} refusal;
+
+static const refusal no_ping = {"a shared key is needed",
+                                "it did not answer HELO with PING: the client needs a shared key"};
+static const refusal wrong_user = {"wrong login or shared key",
+                                   "wrong user name, password or shared key"};
+static const refusal wrong_key = {"wrong shared key",
+                                  "the shared key is not the secret of a key that may ingest"};
+
 bool handshake_finish(const handshake *h, tcp_connection *c, const message_frame *f, span bytes) {
     const forward_settings *settings = tcp_settings(c)->own;
     ping p = {{h->nonce, sizeof h->nonce}, {h->password_salt, sizeof h->password_salt}};
     p.shared_key = settings && settings->shared_key ? settings->shared_key : "";
-    const char *refusal = NULL;
+    const refusal *why = NULL;
     if (!ping_read(f, bytes, &p))
-        refusal = "it did not answer HELO with PING: the client needs a shared key";
+        why = &no_ping;
     else if (span_equal(p.host, OWN_NAME) || !tcp_admit_proven(c, is_proven, &p))
-        refusal = p.user.len ? "wrong user name, password or shared key"
-                             : "the shared key is not the secret of a key that may ingest";
+        why = p.user.len ? &wrong_user : &wrong_key;
     buf *out = tcp_scratch(c, 0);
     buf_add_byte(out, MP_FIXARRAY | 5);
     mp_add_str(out, SPAN("PONG"));
-    buf_add_byte(out, refusal ? MP_FALSE : MP_TRUE);
-    mp_add_str(out, span_of(refusal ? refusal : ""));
+    buf_add_byte(out, why ? MP_FALSE : MP_TRUE);
+    mp_add_str(out, span_of(why ? why->told : ""));
     mp_add_str(out, OWN_NAME);
-    mp_add_str(out, (span){(const uint8_t *)p.answer.text, refusal ? 0 : sizeof p.answer.text});
+    mp_add_str(out, (span){(const uint8_t *)p.answer.text, why ? 0 : sizeof p.answer.text});
     tcp_send(c, buf_span(out));
-    if (refusal)
-        tcp_close(c, "%s", refusal);
-    return !refusal;
+    if (why)
+        tcp_close(c, "%s", why->logged);
+    return !why;
 }

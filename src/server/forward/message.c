@@ -57,8 +57,10 @@ static bool read_option(mp_head name, span encoded, event_message *out, error *e
     }
     if (mp_is_text(name, SPAN("metadata")))
         out->metadata = encoded;
-    if (mp_is_text(name, SPAN("fluent_signal")))
+    if (mp_is_text(name, SPAN("fluent_signal"))) {
+        out->is_fluent_bit = true;
         out->is_other_signal = value.kind == MP_UNSIGNED && value.number;
+    }
     return true;
 }
 

@@ -32,8 +32,9 @@ typedef struct {
     /* Entries back to back, as they are or compressed. In Message mode, a bare time and record. */
     span entries;
     bool is_single, is_compressed;
-    bool is_other_signal; /* Fluent Bit's metrics or traces */
-    span metadata;        /* Fluent Bit's, in Message mode; or empty */
+    bool is_fluent_bit;   /* only it names the signal */
+    bool is_other_signal; /* its metrics or traces */
+    span metadata;        /* its own, in Message mode; or empty */
     span chunk;           /* its id, encoded as it came; empty if it asks for no acknowledgement */
 } event_message;
 
