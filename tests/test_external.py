@@ -51,6 +51,16 @@ def test_columns_and_fields_go_by_name(lake: Lake) -> None:
     ]
 
 
+def test_a_lists_middle_group_may_have_any_name(lake: Lake) -> None:
+    lake.create("l array<bigint>", "STORED AS PARQUET")
+    data = parquet({"store_schema": False}, l=[[1, None]])
+    start = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    footer = data[start:-8].replace(b"\x04list", b"\x0bother_tuple")
+    assert b"other_tuple" in footer
+    lake.put("a", data[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
+    assert lake.values("FROM t") == [([1, None],)]
+
+
 @pytest.mark.parametrize("other_zone", [None, "Asia/Tokyo"])
 def test_every_kind_of_timestamp_is_the_same_instant(lake: Lake, other_zone: str | None) -> None:
     lake.create("ts timestamp", "STORED AS PARQUET")

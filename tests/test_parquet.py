@@ -208,6 +208,8 @@ def test_page_indexes_describe_the_pages(weir, db, name):
     assert len(pages) > 2
     assert encodings in (None, {encoding for _, encoding in pages})
     assert order in (None, index[4])
+    nan_counts = (0, [0] * len(pages)) if hive == "double" else (None, None)
+    assert (chunk.statistics.get(9), index.get(8)) == nan_counts
     plain = {"string": str.encode, "double": struct.Struct("<d").pack}.get(
         hive, struct.Struct("<q").pack
     )

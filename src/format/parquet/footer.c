@@ -93,6 +93,11 @@ static uint64_t boundary_order(const chunk_summary *c) {
     return !falls ? ASCENDING : !rises ? DESCENDING : UNORDERED;
 }
 
+/* Unless it is told so, a reader must assume NaNs beyond the bounds. A page with one has none. */
+static bool is_free_of_nans(const chunk_summary *c) {
+    return physical_is_real(c->leaf->type) && c->bounded;
+}
+
 static void write_page_bounds(thrift *index, int id, const chunk_summary *c, bool upper) {
     thrift_list(index, id, THRIFT_BINARY, c->page_count);
     for (const page_note *page = c->pages; page < c->pages + c->page_count; page++) {
@@ -114,6 +119,11 @@ static void write_column_index(const chunk_summary *c, buf *out) {
     thrift_list(&index, 5, THRIFT_I64, c->page_count);
     for (size_t i = 0; i < c->page_count; i++)
         thrift_item_int(out, c->pages[i].nulls);
+    if (is_free_of_nans(c)) {
+        thrift_list(&index, 8, THRIFT_I64, c->page_count); /* nan_counts */
+        for (size_t i = 0; i < c->page_count; i++)
+            thrift_item_int(out, 0);
+    }
     thrift_end(&index);
 }
 
@@ -144,6 +154,8 @@ static void write_statistics(thrift *metadata, const chunk_summary *c) {
         thrift_bool(&statistics, 7, c->upper->exact);
         thrift_bool(&statistics, 8, c->lower->exact);
     }
+    if (is_free_of_nans(c))
+        thrift_i64(&statistics, 9, 0); /* nan_count */
     thrift_end(&statistics);
 }
 

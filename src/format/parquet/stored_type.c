@@ -93,10 +93,11 @@ static void read_leaf(const member *element, stored_type *out) {
 /* A repeated element has been read as an array, which the group around it only repeats. */
 static void unwrap_list(stored_type *list) {
     stored_type *repeated = list->children, *entry = repeated->children;
-    const char *suffix = strrchr(repeated->name, '_');
+    size_t len = strlen(list->name);
+    bool is_tuple = strncmp(repeated->name, list->name, len) == 0 &&
+                    strcmp(repeated->name + len, "_tuple") == 0;
     bool is_element = entry->kind != TYPE_STRUCT || entry->child_count != 1 ||
-                      strcmp(repeated->name, "array") == 0 ||
-                      (suffix && strcmp(suffix, "_tuple") == 0);
+                      strcmp(repeated->name, "array") == 0 || is_tuple;
     list->kind = TYPE_ARRAY;
     list->children = is_element ? entry : entry->children;
 }
@@ -127,11 +128,12 @@ static bool read_tree(wire *w, uint64_t *left, int depth, arena *memory, stored_
         return false;
     *left -= children;
     out->name = arena_text(memory, take_bytes(&name, take_varint(&name)));
-    if (depth && number_of(element[REPETITION]) == REPEATED) {
+    bool repeats = depth && number_of(element[REPETITION]) == REPEATED;
+    if (repeats) {
         *out = (stored_type){out->name, TYPE_ARRAY, .children = arena_allocate(memory, sizeof *out),
                              .child_count = 1};
+        out->children->name = out->name; /* until its group has been read */
         out = out->children;
-        out->name = "element";
     }
     out->children = arena_allocate(memory, children * sizeof *out);
     for (; out->child_count < children; out->child_count++)
@@ -141,6 +143,8 @@ static bool read_tree(wire *w, uint64_t *left, int depth, arena *memory, stored_
         out->kind = TYPE_STRUCT;
     else
         (children ? read_group : read_leaf)(element, out);
+    if (repeats)
+        out->name = "element";
     return true;
 }
 
