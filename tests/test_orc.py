@@ -173,6 +173,15 @@ def test_statistics(weir, kind, values, found_by, expected):
         assert statistics[1] == [len(values) - values.count(None)]
 
 
+def test_strings_that_no_bound_exceeds_are_not_taken_for_nulls(weir):
+    path = to_orc(weir, values_of('"a"', json.dumps("\U0010ffff" * 30)), "--schema", "v string")
+    layout = Layout(path.read_bytes())
+    ((_, of_rows),) = layout.row_index(0, 1)
+    for statistics in (layout.statistics[1], layout.stripe_statistics[0][1], of_rows):
+        assert statistics == {1: [2], 10: [0]}
+    assert read(path)["v"].to_pylist() == ["a", "\U0010ffff" * 30]
+
+
 def test_row_indexes_lead_to_the_same_bytes_whether_compressed_or_not(weir):
     records = [
         {"d": n / 7, "s": f"{n:x}" * 5, "few": "ab"[n % 2], "b": [n % 3 == 0] if n % 5 else None}

@@ -185,6 +185,15 @@ static void write_for_type(const field *type, const orc_statistics *s, buf *out)
     }
 }
 
+/* Java's readers take a string's statistics without bounds to mean that every value is NULL, and
+ * skip the rows. Without any, they read them. */
+static bool has_statistics_for_type(const field *type, const orc_statistics *s) {
+    bound lower, upper;
+    if (type->kind == TYPE_STRING && s->range.any)
+        return bounds_make(type, &s->range, &lower, &upper);
+    return !type_is_nested(type->kind);
+}
+
 void orc_statistics_write(const field *type, const orc_statistics *s, unsigned id, buf *out) {
     static const uint8_t id_for_type[] = {
         [TYPE_TINYINT] = 2, [TYPE_SMALLINT] = 2, [TYPE_INT] = 2,    [TYPE_BIGINT] = 2,
@@ -192,7 +201,7 @@ void orc_statistics_write(const field *type, const orc_statistics *s, unsigned i
         [TYPE_DECIMAL] = 6, [TYPE_DATE] = 7,     [TYPE_BINARY] = 8, [TYPE_TIMESTAMP] = 9};
     size_t message = proto_begin(out, id);
     proto_number(out, 1, s->count);
-    if (!type_is_nested(type->kind)) {
+    if (has_statistics_for_type(type, s)) {
         size_t for_type = proto_begin(out, id_for_type[type->kind]);
         write_for_type(type, s, out);
         proto_end(out, for_type);
