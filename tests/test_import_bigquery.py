@@ -327,6 +327,7 @@ def test_the_reason_of_a_refusal_decides_whether_it_is_retried(bq, google):
     rate = "Quota exceeded: Your project exceeded quota for tabledata.list bytes per second."
     google.fail("tables.get", refuse(400, "backendError"))
     google.fail("tabledata.list", refuse(403, "quotaExceeded", rate))
+    google.fail("tabledata.list", refuse(400, "tableUnavailable"))
     bq()
     assert bq.days() == {1: [0, 1, 2, 3]}
     google.fail("jobs.insert", refuse(400, "jobRateLimitExceeded"))

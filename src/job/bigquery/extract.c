@@ -47,7 +47,7 @@ static json_t *call_job(bigquery *b, const extract_row *job, bool cancels, error
     bigquery_project_url(job->project, &url);
     buf_printf(&url, "/jobs/%s%s?prettyPrint=false", job->id, cancels ? "/cancel" : "");
     bigquery_add_parameter(&url, "location", job->location);
-    json_t *reply = bigquery_call(b, buf_text(&url), cancels ? "{}" : NULL, err);
+    json_t *reply = bigquery_call(b, buf_text(&url), cancels ? "" : NULL, err);
     buf_free(&url);
     return reply;
 }

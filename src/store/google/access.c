@@ -191,10 +191,11 @@ static const char *reason_of(const json_t *body) {
 }
 
 bool google_reason_is_transient(const char *reason, const char *message) {
-    static const char *const reasons[] = {
-        "backendError", "internalError", "badGateway", "jobBackendError", "jobInternalError",
-        /* OAuth's */
-        "internal_failure", "server_error", "temporarily_unavailable"};
+    static const char *const reasons[] = {"backendError", "internalError", "badGateway",
+                                          "jobBackendError", "jobInternalError", "tableUnavailable",
+                                          /* OAuth's */
+                                          "internal_failure", "server_error",
+                                          "temporarily_unavailable"};
     for (size_t i = 0; i < COUNT(reasons); i++)
         if (strcmp(reason, reasons[i]) == 0)
             return true;

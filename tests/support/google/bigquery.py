@@ -229,6 +229,8 @@ class BigQuery:
             return json_reply(self.job_resource(job))
 
     def cancel_job(self, request: Request, project: str, name: str) -> Reply:
+        if request.body:
+            raise Refusal(400, "invalid", "The request body must be empty.")
         with self.lock:
             job = self.job(request, project, name)
             if job.state != "DONE":
