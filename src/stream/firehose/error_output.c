@@ -10,7 +10,6 @@
 #include "stream/kept.h"
 #include "stream/kinesis/numbering.h"
 #include "stream/line_file.h"
-#include "stream/transform/results.h"
 #include "json/escape.h"
 
 #define RECORD_START ",\"record"
@@ -43,8 +42,8 @@ static failure classify(const firehose_config *config, const char *kind) {
         return (failure){DECOMPRESSION, "Decompression failed.", NULL};
     if (strcmp(kind, KIND_ENVELOPE) == 0)
         return (failure){PROCESSING, "CloudWatchLogProcessing.InvalidRecord", NULL};
-    if (results_error_code(kind))
-        return (failure){PROCESSING, results_error_code(kind), NULL};
+    if (failure_error_code(kind))
+        return (failure){PROCESSING, failure_error_code(kind), NULL};
     if (strcmp(kind, KIND_SCHEMA) == 0)
         return (failure){CONVERSION, "DataFormatConversion.InvalidSchema", NULL};
     if (strcmp(kind, "value") == 0)
@@ -95,7 +94,7 @@ static void describe(const error_writer *w, failure f, const kept_reject *r, buf
         add_table(w->options, out);
     }
     const char *arn = w->options->config->lambda.arn; /* it needs no escapes */
-    if (arn && results_error_code(r->kind))
+    if (arn && failure_error_code(r->kind))
         buf_printf(out, ",\"lambdaARN\":\"%s\"", arn);
     buf_add_byte(out, '}');
 }

@@ -5,13 +5,36 @@
 #include "base/members.h"
 #include "base/units.h"
 #include "stream/firehose/config_shapes.h"
-#include "stream/transform/function.h"
+
+#define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 
 enum { ARN, RETRIES, ROLE, SIZE, INTERVAL, PARAMETER_COUNT };
 enum { MAX_INTERVAL_SECONDS = 900 };
 
 static const char *const names[PARAMETER_COUNT] = {"LambdaArn", "NumberOfRetries", "RoleArn",
                                                    "BufferSizeInMBs", "BufferIntervalInSeconds"};
+
+/* Moves past a word and then some letters, and says how many of those there were. */
+static size_t skip(const char **at, const char *word, const char *letters) {
+    if (strncmp(*at, word, strlen(word)) != 0)
+        return 0;
+    size_t len = strspn(*at + strlen(word), letters);
+    *at += strlen(word) + len;
+    return len;
+}
+
+bool lambda_arn_read(const char *arn, region_name *region, error *err) {
+    static const char name_letters[] = LOWER_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_.$";
+    const char *at = arn;
+    size_t len =
+        skip(&at, "arn:", LOWER_AND_DIGITS "-") ? skip(&at, ":lambda:", LOWER_AND_DIGITS "-") : 0;
+    *region = (region_name){0};
+    memcpy(region->text, at - len, MIN(len, sizeof region->text - 1));
+    return (len && len < sizeof region->text && skip(&at, ":", "0123456789") == 12 &&
+            skip(&at, ":function:", name_letters) && (!*at || skip(&at, ":", name_letters)) &&
+            !*at && at - arn <= 512) ||
+           fail(err, ERR_USAGE, "a function's ARN is arn:aws:lambda:REGION:ACCOUNT:function:NAME");
+}
 
 static void add_unless_given(json_t *list, const char *name, const char *value) {
     for (size_t i = 0; i < json_array_size(list); i++)

@@ -7,12 +7,9 @@
 
 #include "format/codec.h"
 #include "stream/firehose/config.h"
+#include "stream/firehose/failure.h"
 #include "stream/log_source.h"
 #include "json/records.h"
-
-/* The kinds of the rejects that they make, whose records are as they arrived. */
-#define KIND_DECOMPRESSION "decompression"
-#define KIND_ENVELOPE "envelope"
 
 typedef struct {
     const firehose_config *config;

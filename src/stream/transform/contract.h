@@ -4,25 +4,12 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/error.h"
+#include "stream/firehose/failure.h"
 
 /* Of an event, and of a reply. */
 #define MAX_PAYLOAD_BYTES (6 * MIB)
 /* The largest record that fits in an event, as base64 and with all that is said about it. */
 #define MAX_TRANSFORMED_RECORD_BYTES ((MAX_PAYLOAD_BYTES - 8 * KIB) / 4 * 3)
-
-/* Why a record failed. These are stored, so new ones go last. */
-typedef enum {
-    FAILURE_STATUS,
-    FAILURE_FUNCTION,
-    FAILURE_MISSING_ID,
-    FAILURE_REPEATED_ID,
-    FAILURE_FORMAT,
-    FAILURE_INVOCATION,
-    FAILURE_SIZE,
-    FAILURE_DECOMPRESSION, /* these two come before the function, which never sees the record */
-    FAILURE_ENVELOPE,
-    FAILURE_COUNT,
-} transform_failure;
 
 typedef enum { VERDICT_NONE, VERDICT_OK, VERDICT_DROPPED, VERDICT_FAILED } transform_verdict;
 

@@ -8,8 +8,6 @@
 #include "store/http_client.h"
 #include "stream/transform/command.h"
 
-#define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
-
 static struct {
     pthread_mutex_t lock;
     transform_function *items; /* the retired ones come last */
@@ -78,28 +76,6 @@ bool function_find(const char *name, bool takes_retired, arena *memory, transfor
         *out = copy_function(*found, memory);
     pthread_mutex_unlock(&known.lock);
     return found != NULL;
-}
-
-/* Moves past a word and then some letters, and says how many of those there were. */
-static size_t skip(const char **at, const char *word, const char *letters) {
-    if (strncmp(*at, word, strlen(word)) != 0)
-        return 0;
-    size_t len = strspn(*at + strlen(word), letters);
-    *at += strlen(word) + len;
-    return len;
-}
-
-bool lambda_arn_read(const char *arn, region_name *region, error *err) {
-    static const char name_letters[] = LOWER_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_.$";
-    const char *at = arn;
-    size_t len =
-        skip(&at, "arn:", LOWER_AND_DIGITS "-") ? skip(&at, ":lambda:", LOWER_AND_DIGITS "-") : 0;
-    *region = (region_name){0};
-    memcpy(region->text, at - len, MIN(len, sizeof region->text - 1));
-    return (len && len < sizeof region->text && skip(&at, ":", "0123456789") == 12 &&
-            skip(&at, ":function:", name_letters) && (!*at || skip(&at, ":", name_letters)) &&
-            !*at && at - arn <= 512) ||
-           fail(err, ERR_USAGE, "a function's ARN is arn:aws:lambda:REGION:ACCOUNT:function:NAME");
 }
 
 bool function_take_reply(void *context, span bytes, error *err) {

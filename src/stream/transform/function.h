@@ -4,9 +4,10 @@
 
 #include <stdatomic.h>
 
+#include "stream/firehose/lambda.h"
 #include "stream/transform/contract.h"
 
-enum { DEFAULT_RETRIES = 3, MAX_RETRIES = 300, MAX_CALL_SECONDS = 900 };
+enum { DEFAULT_RETRIES = 3, MAX_CALL_SECONDS = 900 };
 enum { DEFAULT_CALL_SECONDS = 60, LAMBDA_CALL_SECONDS = 300 };
 #define DEFAULT_BATCH_BYTES MIB
 #define MAX_BATCH_BYTES (3 * MIB)
@@ -27,13 +28,6 @@ void functions_configure(const transform_function *functions, size_t count);
 /* Copies one into `memory`; false if there is none. With `takes_retired`, it may be one that an
  * earlier configuration had and the present one lacks. */
 bool function_find(const char *name, bool takes_retired, arena *memory, transform_function *out);
-
-typedef struct {
-    char text[32];
-} region_name;
-
-/* ERR_USAGE unless it is a Lambda function's ARN. */
-MUST_USE bool lambda_arn_read(const char *arn, region_name *region, error *err);
 
 typedef struct {
     const transform_function *function;

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "stream/firehose/processors.h"
+#include "json/records.h"
 
 typedef enum { FORM_BYTES, FORM_TEXT, FORM_FAILED } result_form;
 
@@ -21,27 +21,6 @@ typedef struct {
     uint64_t position;
     uint32_t part, dropped;
 } closing_note;
-
-static const struct {
-    const char *kind, *code;
-} failures[FAILURE_COUNT] = {
-    [FAILURE_STATUS] = {"transform-failed", "Lambda.ProcessingFailedStatus"},
-    [FAILURE_FUNCTION] = {"transform-error", "Lambda.FunctionError"},
-    [FAILURE_MISSING_ID] = {"transform-missing-id", "Lambda.MissingRecordId"},
-    [FAILURE_REPEATED_ID] = {"transform-repeated-id", "Lambda.DuplicatedRecordId"},
-    [FAILURE_FORMAT] = {"transform-format", "Lambda.InvalidReturnFormat"},
-    [FAILURE_INVOCATION] = {"transform-unreached", "Lambda.InvokeFailed"},
-    [FAILURE_SIZE] = {"transform-size", "Lambda.PayloadTooLarge"},
-    [FAILURE_DECOMPRESSION] = {KIND_DECOMPRESSION},
-    [FAILURE_ENVELOPE] = {KIND_ENVELOPE},
-};
-
-const char *results_error_code(const char *kind) {
-    for (size_t i = 0; i < FAILURE_COUNT; i++)
-        if (strcmp(kind, failures[i].kind) == 0)
-            return failures[i].code;
-    return NULL;
-}
 
 static void add_note(buf *notes, const transform_record *r) {
     bool has_failed = r->verdict == VERDICT_FAILED;
@@ -121,7 +100,7 @@ void results_unpack(log_chunk *chunk, arena *memory) {
         r.kind = note.form == FORM_TEXT ? FRAME_TEXT : FRAME_OPAQUE;
         if (note.form == FORM_FAILED) {
             record_fault *fault = arena_allocate(memory, sizeof *fault);
-            *fault = (record_fault){failures[note.failure].kind, arena_text(memory, reason)};
+            *fault = (record_fault){failure_kind(note.failure), arena_text(memory, reason)};
             r.fault = fault;
         }
         chunk->records[kept++] = r;

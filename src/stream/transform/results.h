@@ -30,6 +30,3 @@ typedef struct {
 /* Reads the frames from `from`, and stops at the first whole end from `enough` on. */
 MUST_USE bool results_summarize(const log_view *log, uint64_t from, uint64_t enough,
                                 results_summary *out, error *err);
-
-/* The `errorCode` of Firehose's error output for a reject's kind; NULL if no function gave it. */
-const char *results_error_code(const char *kind);
