@@ -67,6 +67,49 @@ def test_nothing_is_shared_by_other_catalogs(lake: Lake) -> None:
     assert lake.glue.get_databases(ResourceShareType="FOREIGN")["DatabaseList"] == []
 
 
+def test_a_listing_gives_the_attributes_that_are_asked_for(lake: Lake) -> None:
+    lake.create()
+    glue, target = lake.glue, {"DatabaseName": "db"}
+    glue.create_table(DatabaseName="db", TableInput=table_input("u") | {"TableType": "OTHER"})
+    glue.create_database(DatabaseInput={"Name": "link", "TargetDatabase": target})
+    for wanted, more in (([], {}), (["TABLE_TYPE"], {"TableType": "OTHER"})):
+        found = glue.get_tables(**target, Expression="u", AttributesToGet=[*wanted, "NAME"])
+        assert found["TableList"] == [{"Name": "u"} | target | more]
+    for wanted, more in (([], {}), (["TARGET_DATABASE"], {"TargetDatabase": target})):
+        found = glue.get_databases(AttributesToGet=["NAME", *wanted])["DatabaseList"]
+        assert (found[0], found[-1]) == ({"Name": "db"}, {"Name": "link"} | more)
+    for wanted in ([], ["TABLE_TYPE"], ["NAME", "DEFAULT"]):
+        with refused(INVALID, "AttributesToGet of NAME, with or without TABLE_TYPE"):
+            glue.get_tables(**target, AttributesToGet=wanted)
+    whole = glue.get_table(**target, Name="u", AttributesToGet=["DEFAULT"])["Table"]
+    assert whole == glue.get_table(**target, Name="u")["Table"]
+    with refused(INVALID, "AttributesToGet of DEFAULT alone"):
+        glue.get_table(**target, Name="u", AttributesToGet=["DEFAULT", "LATEST_ICEBERG_METADATA"])
+
+
+def test_transactions_and_earlier_times_are_refused(lake: Lake) -> None:
+    lake.create()
+    glue = lake.glue
+    reads = [
+        (glue.get_table, {"Name": "t"}),
+        (glue.get_tables, {}),
+        (glue.get_partitions, {"TableName": "t"}),
+    ]
+    writes = [
+        (glue.create_table, {"TableInput": table_input("u")}),
+        (glue.update_table, {"TableInput": table_input("t")}),
+        (glue.delete_table, {"Name": "t"}),
+        (glue.batch_delete_table, {"TablesToDelete": ["t"]}),
+    ]
+    for call, members in reads + writes:
+        with refused(INVALID, "TransactionId is not supported"):
+            call(DatabaseName="db", TransactionId="1", **members)
+    for call, members in reads:
+        with refused(INVALID, "QueryAsOfTime is not supported"):
+            call(DatabaseName="db", QueryAsOfTime=0, **members)
+    assert tables(lake) == ["t"]
+
+
 def test_a_dropped_table_leaves_its_files_and_nothing_to_its_namesake(lake: Lake) -> None:
     lake.weir.write("1.json", '{"n": 1}\n')
     for _ in range(3):

@@ -10,11 +10,13 @@ bool catalog_get_crawler(catalog *c, const char *name, json_t **out, error *err)
            (*out || fail(err, ERR_NOT_FOUND, "there is no crawler %s", name));
 }
 
-bool catalog_list_crawlers(catalog *c, const char *from, json_t *out, error *err) {
+bool catalog_visit_crawlers(catalog *c, const char *from,
+                            bool (*visit)(void *context, const char *name), void *context,
+                            error *err) {
     sql_rows rows =
         sql_query(c, "SELECT name FROM crawlers WHERE name >= $1 ORDER BY name", WITH(TEXT(from)));
-    while (sql_next(&rows))
-        json_array_append_new(out, json_string(sql_text(&rows, 0)));
+    for (bool goes_on = true; goes_on && sql_next(&rows);)
+        goes_on = visit(context, sql_text(&rows, 0));
     return sql_end(&rows, err);
 }
 

@@ -8,8 +8,10 @@
 /* ERR_NOT_FOUND if there is none. */
 MUST_USE bool catalog_get_crawler(catalog *c, const char *name, json_t **out, error *err);
 
-/* Appends to a list the names from `from` on, in order. */
-MUST_USE bool catalog_list_crawlers(catalog *c, const char *from, json_t *out, error *err);
+/* Gives `visit` the names from `from` on, in order, until it returns false. */
+MUST_USE bool catalog_visit_crawlers(catalog *c, const char *from,
+                                     bool (*visit)(void *context, const char *name), void *context,
+                                     error *err);
 
 /* For use in a write transaction. Puts `crawler`, or with NULL nothing, in place of what had that
  * name. */

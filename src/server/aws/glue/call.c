@@ -12,12 +12,28 @@ static const char *exception_for(error_code code) {
                                    : NULL;
 }
 
+static json_t *given(const aws_call *call, const char *member) {
+    json_t *value = json_object_get(call->input, member);
+    return json_is_null(value) ? NULL : value;
+}
+
+bool glue_check_is_now(aws_call *call) {
+    if (given(call, "TransactionId"))
+        return fail(&call->err, ERR_USAGE,
+                    "TransactionId is not supported by weir: each call takes effect by itself");
+    return !given(call, "QueryAsOfTime") ||
+           fail(&call->err, ERR_USAGE,
+                "QueryAsOfTime is not supported by weir: it keeps only the current definitions");
+}
+
 bool glue_begin_read(aws_call *call) {
-    return call->is_rehearsal || catalog_begin_read(call->lake->catalog, &call->err);
+    return glue_check_is_now(call) &&
+           (call->is_rehearsal || catalog_begin_read(call->lake->catalog, &call->err));
 }
 
 bool glue_begin_write(aws_call *call) {
-    return call->is_rehearsal || catalog_begin_write(call->lake->catalog, &call->err);
+    return glue_check_is_now(call) &&
+           (call->is_rehearsal || catalog_begin_write(call->lake->catalog, &call->err));
 }
 
 bool glue_end(aws_call *call, bool ok) {
@@ -68,6 +84,25 @@ bool glue_get_table(aws_call *call, const char *member, table_def *out) {
 bool glue_wants_own(const aws_call *call) {
     const char *type = member_text(call->input, "ResourceShareType");
     return strcmp(type, "FOREIGN") != 0 && strcmp(type, "FEDERATED") != 0;
+}
+
+bool glue_read_attributes(aws_call *call, const char *required, const char *optional,
+                          glue_attributes *out) {
+    const json_t *list = given(call, "AttributesToGet");
+    bool has_required = false, has_other = false;
+    *out = (glue_attributes){.are_chosen = list != NULL};
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *name = json_string_value(json_array_get(list, i));
+        if (name && strcmp(name, required) == 0)
+            has_required = true;
+        else if (name && optional && strcmp(name, optional) == 0)
+            out->has_optional = true;
+        else
+            has_other = true;
+    }
+    return !list || (has_required && !has_other) ||
+           fail(&call->err, ERR_USAGE, "weir takes AttributesToGet of %s%s%s", required,
+                optional ? ", with or without " : " alone", optional ? optional : "");
 }
 
 json_t *glue_reply_list(aws_call *call, const char *member) {

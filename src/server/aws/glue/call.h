@@ -14,6 +14,10 @@ MUST_USE bool glue_begin_read(aws_call *call);
 MUST_USE bool glue_begin_write(aws_call *call);
 bool glue_end(aws_call *call, bool ok);
 
+/* Refuses a call that names a transaction of Lake Formation's, or an earlier time. Both ways to
+ * begin do this. */
+MUST_USE bool glue_check_is_now(aws_call *call);
+
 #define GLUE_DEFINER(call) (&(definer){(call)->lake, .is_confined = true})
 
 /* After a name that was to be looked up has been refused. Glue allows it, so it is merely not
@@ -31,6 +35,15 @@ MUST_USE bool glue_get_table(aws_call *call, const char *member, table_def *out)
 
 /* False if a listing asks only for what other catalogs share, of which weir has none. */
 bool glue_wants_own(const aws_call *call);
+
+typedef struct {
+    bool are_chosen; /* otherwise the call wants all */
+    bool has_optional;
+} glue_attributes;
+
+/* AttributesToGet, if given, must have `required` and may have `optional`, which may be NULL. */
+MUST_USE bool glue_read_attributes(aws_call *call, const char *required, const char *optional,
+                                   glue_attributes *out);
 
 /* Adds an empty list to the reply, and lends it. */
 json_t *glue_reply_list(aws_call *call, const char *member);

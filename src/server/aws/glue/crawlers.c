@@ -156,11 +156,16 @@ static bool start_if_due(server *s, lake *l, const char *name, error *err) {
     return true;
 }
 
+static bool add_name(void *names, const char *name) {
+    json_array_append_new(names, json_string(name));
+    return true;
+}
+
 void crawlers_start_due(server *s, lake *l, http_request *r, void *context) {
     (void)r, (void)context;
     json_t *names = json_array();
     error err;
-    bool ok = catalog_list_crawlers(l->catalog, "", names, &err);
+    bool ok = catalog_visit_crawlers(l->catalog, "", add_name, names, &err);
     for (size_t i = 0; i < json_array_size(names); i++)
         ok &= start_if_due(s, l, json_string_value(json_array_get(names, i)), &err);
     if (!ok) {
@@ -347,25 +352,34 @@ static bool check_tagged(aws_call *call, const char *name, bool *out) {
     return ok;
 }
 
+typedef struct {
+    aws_call *call;
+    bool names_only, has_failed;
+    glue_page page;
+} listing;
+
+static bool add_if_wanted(void *context, const char *name) {
+    listing *l = context;
+    bool is_wanted;
+    l->has_failed = !check_tagged(l->call, name, &is_wanted);
+    if (!is_wanted)
+        return !l->has_failed;
+    if (!glue_page_has_room(l->call, &l->page, name))
+        return false;
+    json_t *entry = l->names_only ? json_string(name) : NULL;
+    l->has_failed = !entry && !describe(l->call, name, &entry);
+    if (!l->has_failed)
+        json_array_append_new(l->page.items, entry);
+    return !l->has_failed;
+}
+
 static bool list(aws_call *call, const char *member, bool names_only) {
-    glue_page p;
-    json_t *names = json_array();
-    bool ok = glue_begin_read(call) && glue_page_open(call, member, MAX_CRAWLERS, &p) &&
-              catalog_list_crawlers(call->lake->catalog, p.from, names, &call->err);
-    for (size_t i = 0; ok && i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
-        bool is_wanted;
-        ok = check_tagged(call, name, &is_wanted);
-        if (!is_wanted)
-            continue;
-        if (!glue_page_has_room(call, &p, name))
-            break;
-        json_t *entry = names_only ? json_string(name) : NULL;
-        if (entry || (ok = describe(call, name, &entry)))
-            json_array_append_new(p.items, entry);
-    }
-    json_decref(names);
-    return glue_end(call, ok);
+    listing l = {call, names_only};
+    return glue_end(call, glue_begin_read(call) &&
+                              glue_page_open(call, member, MAX_CRAWLERS, &l.page) &&
+                              catalog_visit_crawlers(call->lake->catalog, l.page.from,
+                                                     add_if_wanted, &l, &call->err) &&
+                              !l.has_failed);
 }
 
 static bool get_crawlers(aws_call *call) {

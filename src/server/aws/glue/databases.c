@@ -62,7 +62,17 @@ static bool get_database(aws_call *call) {
     return glue_end(call, ok);
 }
 
-static bool list_databases(aws_call *call, const glue_page *p) {
+static json_t *describe_wanted(const database_def *d, glue_attributes wanted) {
+    json_t *whole = describe_database(d);
+    if (!wanted.are_chosen)
+        return whole;
+    json_t *target = wanted.has_optional ? json_object_get(whole, "TargetDatabase") : NULL;
+    json_t *entry = json_pack("{ss sO*}", "Name", d->name, "TargetDatabase", target);
+    json_decref(whole);
+    return entry;
+}
+
+static bool list_databases(aws_call *call, const glue_page *p, glue_attributes wanted) {
     database_def last = {0}, next;
     catalog *c = call->lake->catalog;
     bool is_found =
@@ -71,7 +81,7 @@ static bool list_databases(aws_call *call, const glue_page *p) {
     for (; is_found; is_found = catalog_next_database(c, last.name, &next, &call->err)) {
         bool has_room = glue_page_has_room(call, p, next.name);
         if (has_room)
-            json_array_append_new(p->items, describe_database(&next));
+            json_array_append_new(p->items, describe_wanted(&next, wanted));
         free(next.glue);
         if (!has_room)
             return true;
@@ -82,9 +92,11 @@ static bool list_databases(aws_call *call, const glue_page *p) {
 
 static bool get_databases(aws_call *call) {
     glue_page p;
-    return glue_end(call, glue_page_open(call, "DatabaseList", MAX_DATABASES, &p) &&
+    glue_attributes wanted;
+    return glue_end(call, glue_read_attributes(call, "NAME", "TARGET_DATABASE", &wanted) &&
+                              glue_page_open(call, "DatabaseList", MAX_DATABASES, &p) &&
                               glue_begin_read(call) &&
-                              (!glue_wants_own(call) || list_databases(call, &p)));
+                              (!glue_wants_own(call) || list_databases(call, &p, wanted)));
 }
 
 /* Engines look for functions before their own. weir keeps none. */

@@ -78,15 +78,15 @@ static bool end_deleting(aws_call *call, bool ok) {
 
 static bool delete_table(aws_call *call) {
     const char *database, *table;
-    return end_deleting(call, glue_get_text(call, "DatabaseName", &database) &&
-                                  glue_get_text(call, "Name", &table) &&
-                                  delete_one(call, database, table));
+    return end_deleting(
+        call, glue_check_is_now(call) && glue_get_text(call, "DatabaseName", &database) &&
+                  glue_get_text(call, "Name", &table) && delete_one(call, database, table));
 }
 
 static bool batch_delete_table(aws_call *call) {
     table_name in;
     json_t *names, *errors = glue_reply_list(call, "Errors");
-    bool ok = glue_get_database(call, "DatabaseName", &in) &&
+    bool ok = glue_check_is_now(call) && glue_get_database(call, "DatabaseName", &in) &&
               glue_get_list(call, "TablesToDelete", MAX_TABLES, &names) &&
               catalog_check_database(call->lake->catalog, in.database, &call->err);
     for (size_t i = 0; ok && i < json_array_size(names); i++) {
@@ -110,11 +110,20 @@ static json_t *describe_table(const lake *l, const table_def *t) {
 
 static bool get_table(aws_call *call) {
     table_def t = {0};
-    bool ok = glue_begin_read(call) && glue_get_table(call, "Name", &t);
+    bool ok = glue_read_attributes(call, "DEFAULT", NULL, &(glue_attributes){0}) &&
+              glue_begin_read(call) && glue_get_table(call, "Name", &t);
     if (ok)
         json_object_set_new(call->output, "Table", describe_table(call->lake, &t));
     table_def_free(&t);
     return glue_end(call, ok);
+}
+
+static json_t *describe_briefly(const lake *l, const table_def *t, bool with_type) {
+    json_t *input = with_type ? glue_table_input(l, t) : NULL;
+    json_t *entry = json_pack("{ss ss sO*}", "Name", t->name.table, "DatabaseName",
+                              t->name.database, "TableType", json_object_get(input, "TableType"));
+    json_decref(input);
+    return entry;
 }
 
 static bool get_tables(aws_call *call) {
@@ -123,7 +132,9 @@ static bool get_tables(aws_call *call) {
     size_t count = 0;
     const char *pattern = member_text(call->input, "Expression");
     glue_page p;
+    glue_attributes wanted;
     bool ok = glue_get_database(call, "DatabaseName", &in) &&
+              glue_read_attributes(call, "NAME", "TABLE_TYPE", &wanted) &&
               aws_check_name_pattern(pattern, MAX_PATTERN_BYTES, &call->err) &&
               glue_page_open(call, "TableList", MAX_TABLES, &p) && glue_begin_read(call) &&
               catalog_check_database(c, in.database, &call->err) &&
@@ -136,7 +147,9 @@ static bool get_tables(aws_call *call) {
             break;
         table_def t;
         if ((ok = catalog_get_table(c, &names[i], &t, &call->err)))
-            json_array_append_new(p.items, describe_table(call->lake, &t));
+            json_array_append_new(
+                p.items, wanted.are_chosen ? describe_briefly(call->lake, &t, wanted.has_optional)
+                                           : describe_table(call->lake, &t));
         table_def_free(&t);
     }
     free(names);
