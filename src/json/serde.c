@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <strings.h>
 
 #include "base/calendar.h"
 #include "base/memory.h"
@@ -43,7 +44,7 @@ static bool read_integer(const serde_options *serde, json_value value, int128 *o
         return value.kind != JSON_STRING && number_to_scaled(value.text, 0, out) != FIT_NONE;
     char *text = text_from_span(value.text), *end;
     errno = 0;
-    *out = strtoll(text, &end, strncmp(text, "0x", 2) == 0 ? 16 : 10);
+    *out = strtoll(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
     bool ok = !errno && end == text + value.text.len && *text && !isspace((uint8_t)*text);
     free(text);
     return ok;
@@ -73,6 +74,25 @@ static bool read_timestamp(const serde_options *serde, span text, int64_t *micro
     }
     return time_pattern_read(SPAN("y-M-d H:m:s"), text, micros) ||
            time_pattern_read(SPAN("y-M-d H:m:s.S"), text, micros);
+}
+
+static span after_spaces(span text) {
+    while (text.len && is_white_space(*text.ptr))
+        text = (span){text.ptr + 1, text.len - 1};
+    return text;
+}
+
+/* OpenX reads a date from the start of the text, so a time of day may follow, in any zone. */
+static bool read_date(const serde_options *serde, span text, int64_t *micros) {
+    if (serde->kind == SERDE_OPENX) {
+        text = after_spaces(text);
+        size_t len = 0;
+        for (int dashes = 0; len < text.len; len++)
+            if (!ascii_is_digit(text.ptr[len]) && (text.ptr[len] != '-' || ++dashes > 2))
+                break;
+        text.len = len;
+    }
+    return time_pattern_read(SPAN("y-M-d"), text, micros);
 }
 
 /* Hive rounds half away from zero. */
@@ -117,7 +137,7 @@ bool serde_coerce(const serde_options *serde, column *c, size_t slot, json_value
         COLUMN_PUT(c, slot, int128, number);
         return true;
     case TYPE_DATE:
-        if (!time_pattern_read(SPAN("y-M-d"), value.text, &micros))
+        if (!read_date(serde, value.text, &micros))
             return is_openx;
         COLUMN_PUT(c, slot, int32_t, (int32_t)(micros / MICROS_PER_DAY));
         return true;
@@ -126,6 +146,9 @@ bool serde_coerce(const serde_options *serde, column *c, size_t slot, json_value
             return false;
         COLUMN_PUT(c, slot, int64_t, micros);
         return true;
+    case TYPE_STRUCT:
+    case TYPE_MAP:
+        return is_openx && !after_spaces(value.text).len;
     default:
         return false;
     }
