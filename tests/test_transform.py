@@ -112,6 +112,7 @@ WRONG_REPLIES: list[tuple[Answer, str, str]] = [
     ((200, {}, b'{"records":[]}'), "transform-missing-id", "did not return"),
     ((200, {}, b'{"records":[1,{"recordId":"x"}]}'), "transform-missing-id", "that it was given"),
     ((302, {"Location": "/other"}, b"/hook/s3cr3t"), "transform-unreached", "status 302"),
+    ((413, {}, b"/hook/s3cr3t"), "transform-size", "status 413"),
     ((503, {}, b"/hook/s3cr3t"), "transform-unreached", "status 503"),
     (
         (
@@ -416,6 +417,28 @@ def test_large_replies_are_asked_for_in_halves(d: Delivery, function: Function) 
     d.deliver(f"big {number}" for number in range(6))
     assert delivered_ids(d) == list(range(6))
     assert [len(event["records"]) for event in function.events] == [6, 3, 3]
+
+
+def test_large_events_are_sent_in_halves(d: Delivery, function: Function) -> None:
+    function.answer = lambda event: works(event) if len(event["records"]) < 3 else (413, {}, b"")
+    d.create(LAMBDA)
+    d.deliver(f"ok {number}" for number in range(4))
+    assert delivered_ids(d) == list(range(4))
+    assert [len(event["records"]) for event in function.events] == [4, 2, 2]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_base64_may_be_in_lines(d: Delivery, function: Function, end: str) -> None:
+    data = base64.encodebytes(json.dumps({"pad": "x" * 200, "id": 7}).encode()).decode()
+    result = {"result": "Ok", "data": data.replace("\n", end)}
+    function.answer = lambda event: (
+        200,
+        {},
+        json.dumps({"records": [record | result for record in event["records"]]}).encode(),
+    )
+    d.create(LAMBDA)
+    d.deliver(["any"])
+    assert delivered_ids(d) == [7]
 
 
 def test_update_and_delete_lose_nothing(d: Delivery, function: Function) -> None:

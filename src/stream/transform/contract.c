@@ -148,11 +148,23 @@ static bool read_keys(const json_t *answer, transform_record *r, arena *memory) 
     return ok;
 }
 
+/* Some languages' encoders, such as Ruby's, break base64 into lines. */
+static size_t join_lines(uint8_t *text, size_t len) {
+    if (!memchr(text, '\n', len))
+        return len;
+    size_t kept = 0;
+    for (size_t i = 0; i < len; i++)
+        if (text[i] != '\n' && text[i] != '\r')
+            text[kept++] = text[i];
+    return kept;
+}
+
 static bool read_data(const json_t *answer, transform_record *r, arena *memory) {
     span text = span_of_string(json_object_get(answer, "data"));
     if (!text.ptr)
         return false;
     span padded = arena_copy(memory, text);
+    padded.len = join_lines((uint8_t *)padded.ptr, padded.len);
     r->data.ptr = padded.ptr;
     return base64_decode(padded, (uint8_t *)padded.ptr, &r->data.len);
 }

@@ -8,6 +8,8 @@
 #include "store/http_client.h"
 #include "stream/transform/command.h"
 
+enum { HTTP_CONTENT_TOO_LARGE = 413 };
+
 static struct {
     pthread_mutex_t lock;
     transform_function *items; /* the retired ones come last */
@@ -109,6 +111,12 @@ static bool fail_as_function(function_call *call, error *err) {
     return false;
 }
 
+/* A web server may take less than Lambda does. */
+static void note_too_large(function_call *call, const http_response *response) {
+    if (response->status == HTTP_CONTENT_TOO_LARGE)
+        call->failure = FAILURE_SIZE;
+}
+
 static bool call_lambda(function_call *call, error *err) {
     const char *arn = call->function->lambda;
     region_name region;
@@ -118,6 +126,7 @@ static bool call_lambda(function_call *call, error *err) {
         lambda_arn_read(arn, &region, err) &&
         aws_lambda_invoke(arn, region.text, &request, &response, err) &&
         (!http_response_header(&response, "X-Amz-Function-Error") || fail_as_function(call, err));
+    note_too_large(call, &response);
     http_response_free(&response);
     return ok;
 }
@@ -155,6 +164,7 @@ static bool call_url(function_call *call, error *err) {
         (response.status / 100 == 2 ||
          fail(err, ERR_IO, "its URL answered with HTTP status %u", response.status)) &&
         (!http_response_header(&response, "X-Amz-Function-Error") || fail_as_function(call, err));
+    note_too_large(call, &response);
     http_response_free(&response);
     return ok;
 }

@@ -89,7 +89,7 @@ static void tell_failure(const step *s, size_t records, uint32_t attempts, const
     free(text);
 }
 
-/* Leaves the records undecided only if there are several, and the reply for them is too large. */
+/* Leaves the records undecided only if there are several, and the event or reply is too large. */
 static bool decide(step *s, transform_record *records, size_t count, error *err) {
     pump *p = s->pump;
     size_t undecided = count_undecided(records, count);
