@@ -324,10 +324,11 @@ def test_the_metadata_service_is_left_alone_when_disabled(weir, bucket):
             service.accept()
 
 
-def test_a_busy_store_gets_the_same_bytes_again(weir, bucket):
+def upload_to_a_mock(weir, answers, status=0):
+    """The store gives the answers in turn. Returns the run, and each upload's path and bytes."""
     uploads = []
 
-    class Busy(BaseHTTPRequestHandler):
+    class Store(BaseHTTPRequestHandler):
         def answer(self, status, body):
             self.send_response(status)
             self.send_header("Content-Length", str(len(body)))
@@ -338,18 +339,33 @@ def test_a_busy_store_gets_the_same_bytes_again(weir, bucket):
         def do_GET(self):
             self.answer(200, b"<ListBucketResult></ListBucketResult>")
 
+        def do_DELETE(self):
+            self.answer(204, b"")
+
         def do_PUT(self):
             uploads.append((self.path, self.rfile.read(int(self.headers["Content-Length"]))))
-            self.answer(503 if len(uploads) < 3 else 200, b"")
+            self.answer(*answers[len(uploads) - 1])
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Busy) as busy, ThreadPoolExecutor(1) as pool:
-        pool.submit(busy.serve_forever, 0.01)
-        weir.env["AWS_ENDPOINT_URL_S3"] = f"http://127.0.0.1:{busy.server_port}"
+    with ThreadingHTTPServer(("127.0.0.1", 0), Store) as store, ThreadPoolExecutor(1) as pool:
+        pool.submit(store.serve_forever, 0.01)
+        weir.env["AWS_ENDPOINT_URL_S3"] = f"http://127.0.0.1:{store.server_port}"
         del weir.env["AWS_MAX_ATTEMPTS"]
         try:
-            weir("convert", "-", "-o", "s3://busy/k=1.parquet", stdin=lines([1]))
+            output = "s3://busy/k=1.parquet"
+            return weir("convert", "-", "-o", output, stdin=lines([1]), status=status), uploads
         finally:
-            busy.shutdown()
+            store.shutdown()
+
+
+def test_an_error_under_status_200_is_named(weir, bucket):
+    body = b"<Error><Code>InvalidPart</Code><Message>A part is gone</Message></Error>"
+    run, _ = upload_to_a_mock(weir, [(200, body)], status=None)
+    assert "cannot write s3://busy/k=1.parquet: A part is gone (InvalidPart)" in run.err
+
+
+def test_a_busy_store_gets_the_same_bytes_again(weir, bucket):
+    late = b"<Error><Code>InternalError</Code></Error>"
+    _, uploads = upload_to_a_mock(weir, [(503, b""), (200, late), (200, b"")])
     assert uploads == [("/busy/k%3D1.parquet", uploads[0][1])] * 3
     assert pq.read_table(io.BytesIO(uploads[0][1]))["id"].to_pylist() == [1]
 

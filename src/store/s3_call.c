@@ -102,7 +102,9 @@ static void explain_refusal(s3_call *call, const struct aws_s3_meta_request_resu
 static void explain(s3_call *call, const struct aws_s3_meta_request_result *result) {
     int code = result->error_code;
     error *err = &call->base.failure;
-    if (code && result->response_status >= 300)
+    /* A write can still fail once its status has gone out as 200. */
+    if (code == AWS_ERROR_S3_NON_RECOVERABLE_ASYNC_ERROR ||
+        (code && result->response_status >= 300))
         explain_refusal(call, result);
     else if (code >> AWS_ERROR_ENUM_STRIDE_BITS == AWS_C_AUTH_PACKAGE_ID)
         fail(err, ERR_IO, NO_CREDENTIALS);
