@@ -192,6 +192,22 @@ def test_product_is_narrowed_key_by_key(weir):
     assert "narrow b, or a key before it" in weir("query", "FROM t WHERE c = 7", status=1).err
 
 
+def test_a_date_key_cannot_have_a_folder_for_each_hour(weir):
+    hours = "type=date format=yyyy/MM/dd/HH range=2024/01/01/00,2024/01/02/00"
+    refusal = create(weir, "d date", {"d": hours}, "${d}", status=None).err
+    assert "projection.d.format must be without a time of day" in refusal
+    create(weir, "d date", {"d": f"{hours} interval=24 interval.unit=HOURS"}, "${d}")
+    fill(weir, "2024/01/01/00", "2024/01/01/01", "2024/01/02/00")
+    check(weir, {"true": [0, 2]})
+
+
+def test_a_time_is_projected_only_as_its_format_spells_it(weir):
+    create(weir, "d string", {"d": "type=date format=yyyy-MM-dd range=2024-01-01,2024-12-31"})
+    weir("query", "INSERT INTO t VALUES (1, '2024-03-01')")
+    assert "projection" in weir("query", "INSERT INTO t VALUES (2, '2024-3-1')", status=1).err
+    assert select(weir, "SELECT n FROM t") == [{"n": 1}]
+
+
 def test_bad_unit_is_refused(weir):
     projection = {"d": "type=date format=yyyy range=2020,2021 interval.unit=EONS"}
     assert "projection.d.interval.unit" in create(weir, "d string", projection, status=None).err

@@ -168,6 +168,10 @@ static const struct time_unit *study_format(projected_key *k) {
     return finest;
 }
 
+static bool is_under_a_day(int64_t count, const struct time_unit *unit) {
+    return !unit->months && (int128)count * unit->micros < MICROS_PER_DAY;
+}
+
 static bool read_times(const projection *p, projected_key *k, error *err) {
     const char *pattern = property(p, k, "format"), *unit = property(p, k, "interval.unit");
     if (!pattern)
@@ -183,6 +187,9 @@ static bool read_times(const projection *p, projected_key *k, error *err) {
                       "YEARS, MONTHS, WEEKS, DAYS, HOURS, MINUTES, SECONDS or MILLISECONDS", err);
     if (!read_interval(p, k, err) || !read_range(p, k, err))
         return false;
+    if (k->column->kind == TYPE_DATE && is_under_a_day(1, finest) &&
+        is_under_a_day(k->interval, k->unit))
+        return refuse(k, "format", "without a time of day, as the key is a date", err);
     k->first = time_truncate(k->first, finest);
     k->last = time_add(time_truncate(k->last, finest), 1, finest) - 1;
     return true;
@@ -308,6 +315,18 @@ bool projection_add_folder(const projection *p, size_t key, span spelled, buf *o
     return fits;
 }
 
+/* Reading is lenient about leading zeros, but Athena looks only at the folder that it spells. */
+static bool covers_time(const projected_key *k, span spelled) {
+    int64_t time;
+    if (!time_pattern_read(k->format, spelled, &time) || time < k->first || time > k->last)
+        return false;
+    buf projected = {0};
+    time_pattern_write(k->format, time, &projected);
+    bool is_same = span_equal(spelled, buf_span(&projected));
+    buf_free(&projected);
+    return is_same;
+}
+
 bool projection_covers(const projection *p, size_t key, span spelled) {
     const projected_key *k = &p->keys[key];
     for (size_t i = 0; i < k->value_count; i++)
@@ -315,10 +334,9 @@ bool projection_covers(const projection *p, size_t key, span spelled) {
             return true;
     if (k->kind == ANY_VALUE || k->kind == AMONG_VALUES)
         return k->kind == ANY_VALUE;
-    int64_t value;
     if (k->kind == TIMES)
-        return time_pattern_read(k->format, spelled, &value) && value >= k->first &&
-               value <= k->last;
+        return covers_time(k, spelled);
+    int64_t value;
     if (!key_text_to_integer(spelled, &value) || value < k->first || value > k->last ||
         ((int128)value - k->first) % k->interval)
         return false;
