@@ -108,6 +108,53 @@ def test_what_has_no_files_is_refused(weir: Weir) -> None:
     assert "for bigquery" in weir("export", "terraform", "v", "--raw", "gs://b", status=2).err
 
 
+def export_mixed(weir: Weir, serve: Callable[..., Server]) -> Result:
+    """A table with a description, and a partition in a format of its own."""
+
+    def storage(serde: str, **parameters: str) -> dict[str, Any]:
+        return {
+            "Columns": [{"Name": "n", "Type": "bigint"}],
+            "Location": "s3://data/mixed/",
+            "InputFormat": f"{serde}.Reader",
+            "SerdeInfo": {"SerializationLibrary": serde, "Parameters": parameters},
+        }
+
+    weir.write("weir.yaml", "local-buckets: buckets\n")
+    glue = serve().client("glue")
+    usual = storage("org.openx.data.jsonserde.JsonSerDe", paths="n")
+    table = {"Name": "mixed", "Description": 'The "${old}" clicks', "StorageDescriptor": usual}
+    table["PartitionKeys"] = [{"Name": "p", "Type": "string"}]
+    glue.create_table(DatabaseName="default", TableInput=table)
+    for value, own in {"same": usual, "own": storage("my.Csv", separatorChar=";")}.items():
+        given = {"Values": [value], "StorageDescriptor": own | {"Location": f"s3://data/{value}/"}}
+        glue.create_partition(DatabaseName="default", TableName="mixed", PartitionInput=given)
+    return weir("export", "terraform", "mixed")
+
+
+def test_a_description_and_a_partitions_serde_are_kept(
+    weir: Weir, serve: Callable[..., Server]
+) -> None:
+    module = export_mixed(weir, serve).out
+    assert r'description = "The \"$${old}\" clicks"' in module
+    assert '{ values = ["same"], location = "s3://data/same/" }' in module
+    (own,) = (line for line in module.splitlines() if '["own"]' in line)
+    assert 'format = { input = "my.Csv.Reader", ' in own
+    assert 'serde = "my.Csv" }, serde_parameters = { "separatorChar" = ";" } }' in own
+
+
+@pytest.mark.tofu
+def test_tofu_validates_a_description_and_a_partitions_serde(
+    weir: Weir, serve: Callable[..., Server]
+) -> None:
+    tofu = Tofu(
+        weir.write("tf/main.tf", export_mixed(weir, serve).out).parent,
+        {"AWS_EC2_METADATA_DISABLED": "true"},
+    )
+    tofu("fmt", "-check", "-diff")
+    tofu.init()
+    assert "The configuration is valid" in tofu("validate")
+
+
 @pytest.mark.tofu
 def test_tofu_applies_the_modules(
     weir: Weir, moto: Moto, bucket: Bucket, serve: Callable[..., Server]

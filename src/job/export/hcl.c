@@ -57,6 +57,8 @@ static void add_line(buf *out, json_t *value, const char *location) {
     json_t *item;
     if (json_is_string(value)) {
         add_string(out, json_string_value(value), location);
+    } else if (json_is_null(value)) {
+        buf_add_text(out, "null");
     } else if (json_is_array(value)) {
         buf_add_byte(out, '[');
         for (size_t i = 0; (item = json_array_get(value, i)); i++) {

@@ -81,21 +81,31 @@ static json_t *describe_columns(const json_t *columns) {
     return list;
 }
 
+static const json_t *storage_of(const json_t *input) {
+    return json_object_get(input, "StorageDescriptor");
+}
+
 static json_t *parameters_of(const json_t *parent) {
     json_t *parameters = json_object_get(parent, "Parameters");
     return parameters ? json_incref(parameters) : json_object();
 }
 
-/* A table that was made through Glue may have left these out. */
-static json_t *describe_format(const module *m, const json_t *storage) {
-    hive_format usual = hive_format_of(m->table->format);
+/* What was made through Glue may have left these out. */
+static hive_format format_in(const json_t *storage, hive_format usual) {
     const char *reader = member_text(storage, "InputFormat");
     const char *writer = member_text(storage, "OutputFormat");
     const char *serde = member_text(json_object_get(storage, "SerdeInfo"), "SerializationLibrary");
-    if (m->table->is_foreign)
-        usual = hive_format_of(&format_jsonl);
-    return json_pack("{ss ss ss}", "input", *reader ? reader : usual.input, "output",
-                     *writer ? writer : usual.output, "serde", *serde ? serde : usual.serde);
+    usual.input = *reader ? reader : usual.input;
+    usual.output = *writer ? writer : usual.output;
+    usual.serde = *serde ? serde : usual.serde;
+    return usual;
+}
+
+/* `storage` is the table's or a partition's. */
+static json_t *describe_format(const module *m, const json_t *storage) {
+    hive_format usual = hive_format_of(m->table->is_foreign ? &format_jsonl : m->table->format);
+    hive_format f = format_in(storage, format_in(storage_of(m->input), usual));
+    return json_pack("{ss ss ss}", "input", f.input, "output", f.output, "serde", f.serde);
 }
 
 static json_t *publishing_actions(const module *m) {
@@ -108,11 +118,13 @@ static json_t *publishing_actions(const module *m) {
 }
 
 static void write_module(const module *m) {
-    const json_t *storage = json_object_get(m->input, "StorageDescriptor");
+    const json_t *storage = storage_of(m->input);
     buf *out = &m->out->text;
     buf_printf(out, "# The table %s for Athena, from `weir export terraform`.\n%s",
                m->table->name.text, terraform_head);
     add_place(m);
+    const char *description = member_text(m->input, "Description");
+    add_local(m, "description", *description ? json_string(description) : json_null());
     add_local(m, "columns", describe_columns(json_object_get(storage, "Columns")));
     add_local(m, "partition_keys", describe_columns(json_object_get(m->input, "PartitionKeys")));
     add_local(m, "parameters", parameters_of(m->input));
@@ -126,14 +138,29 @@ static void write_module(const module *m) {
                json_object_size(m->partitions) ? terraform_partitions : "", terraform_access);
 }
 
+/* Takes both values. */
+static void set_if_own(json_t *partition, const char *key, json_t *own, json_t *of_table) {
+    if (!json_equal(own, of_table))
+        json_object_set(partition, key, own);
+    json_decref(own);
+    json_decref(of_table);
+}
+
+static json_t *describe_partition(const module *m, const json_t *input) {
+    const json_t *own = storage_of(input), *of_table = storage_of(m->input);
+    json_t *partition = json_pack("{sO ss}", "values", json_object_get(input, "Values"), "location",
+                                  member_text(own, "Location"));
+    set_if_own(partition, "format", describe_format(m, own), describe_format(m, of_table));
+    set_if_own(partition, "serde_parameters", parameters_of(json_object_get(own, "SerdeInfo")),
+               parameters_of(json_object_get(of_table, "SerdeInfo")));
+    return partition;
+}
+
 static bool add_partition(void *context, const partition_row *p) {
     module *m = context;
     json_t *input = athena_partition_input(m->lake, m->table, m->input, p, m->err);
     if (input && !m->is_published)
-        json_object_set_new(
-            m->partitions, p->path,
-            json_pack("{sO ss}", "values", json_object_get(input, "Values"), "location",
-                      member_text(json_object_get(input, "StorageDescriptor"), "Location")));
+        json_object_set_new(m->partitions, p->path, describe_partition(m, input));
     bool ok = input;
     json_decref(input);
     return ok;
