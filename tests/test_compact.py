@@ -17,6 +17,7 @@ import pytest
 from support.external import Lake, parquet
 from support.generate import Generator
 from support.lake import lines, listed_ids, loaded_ids, rows, table_folder, tables
+from support.old_lists import old_list_file
 from support.program import simd_variants
 from support.server import wait_for
 
@@ -240,6 +241,14 @@ def test_files_of_others_are_merged_only_when_asked_and_only_without_loss(weir):
     assert "Left 2 files" in said
     assert sorted(path.name[:5] for path in data.glob("*/*")) == ["finer", "part-", "wider"]
     assert lake.rows("SELECT * FROM t ORDER BY id") == before
+
+
+def test_files_with_an_old_list_of_one_field_structs_are_left_alone(weir):
+    lake = Lake(weir)
+    lake.create("deep array<struct<a:struct<a:bigint>>>", "STORED AS PARQUET")
+    for name in ("1.parquet", "2.parquet"):
+        lake.put(name, old_list_file("deep"))
+    assert "Left 2 files" in weir("compact", "t", "--all-files").err
 
 
 @pytest.mark.parametrize("kind", ["own", "external"])

@@ -13,6 +13,7 @@ import pytest
 from support.external import Lake, parquet
 from support.glue import destination, table_input
 from support.minio import Bucket
+from support.old_lists import OLD_LISTS, old_list_file
 from support.program import Weir
 from support.server import Server
 
@@ -59,6 +60,32 @@ def test_a_lists_middle_group_may_have_any_name(lake: Lake) -> None:
     assert b"other_tuple" in footer
     lake.put("a", data[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
     assert lake.values("FROM t") == [([1, None],)]
+
+
+def test_an_old_list_of_structs_of_one_field_is_refused_until_converted(lake: Lake) -> None:
+    one = "array<struct<a:bigint>>"
+    refused = {"avro": one, "thrift": one, "bare": one, "twice": f"array<{one}>"}
+    refused |= {
+        "deep": "array<struct<a:struct<a:bigint>>>",
+        "of_lists": "array<struct<a:array<bigint>>>",
+    }
+    read = {"n": "bigint", "plain": "array<bigint>", "bag": "array<bigint>"}
+    read |= {"nested": "array<array<bigint>>", "pairs": "array<struct<a:bigint,b:bigint>>"}
+    columns = refused | read | {"inside": "struct<other:bigint>"}
+    lake.create(", ".join(f"`{k}` {v}" for k, v in columns.items()), "STORED AS PARQUET")
+    lake.put("a", old_list_file(*OLD_LISTS))
+
+    def check(names: dict[str, str]) -> None:
+        expected = list(zip(*(OLD_LISTS[name].values for name in names), strict=True))
+        assert lake.values(f"SELECT {', '.join(names)} FROM t ORDER BY n") == expected
+
+    check(read)
+    assert lake.values("SELECT inside FROM t ORDER BY n") == [({"other": None},)] * 2 + [(None,)]
+    for name in refused:
+        assert "one field in an old two-level list" in lake.failure(f"SELECT {name} FROM t")
+    lake.weir("convert", "data/a", "-o", "new.parquet")
+    (lake.weir.folder / "new.parquet").replace(lake.weir.folder / "data/a")
+    check(refused | read)
 
 
 @pytest.mark.parametrize("other_zone", [None, "Asia/Tokyo"])

@@ -18,6 +18,7 @@ from support.conversion import Convert, json_lines
 from support.glue import select
 from support.lake import loaded_ids
 from support.minio import Bucket
+from support.old_lists import OLD_LISTS, old_list_file
 from support.program import ROOT, Weir
 from support.readers import arrow_table
 
@@ -79,6 +80,20 @@ def test_every_type_survives(weir: Weir, route: tuple[str, ...]) -> None:
     for name in table.column_names:
         assert out[name].type == table[name].type, name
         assert repr(out[name].to_pylist()) == repr(table[name].to_pylist()), name
+
+
+@ROUTES
+def test_lists_in_old_layouts(weir: Weir, route: tuple[str, ...]) -> None:
+    weir.write("in", old_list_file(*OLD_LISTS))
+    out = converted(weir, "in", *route)
+    assert out.to_pydict() == {name: case.values for name, case in OLD_LISTS.items()}
+
+
+def test_lists_in_old_layouts_are_loaded(weir: Weir) -> None:
+    weir.write("in", old_list_file("n", "avro"))
+    weir("load", "t", "in")
+    rows = select(weir, "SELECT avro FROM t ORDER BY n")
+    assert [row["avro"] for row in rows] == OLD_LISTS["avro"].values
 
 
 @ROUTES

@@ -1,12 +1,14 @@
 #include "format/parquet/disguise.h"
 
 #include "base/memory.h"
+#include "format/parquet/element.h"
 #include "format/parquet/spec.h"
 #include "format/parquet/thrift.h"
-#include "format/parquet/wire.h"
 #include "schema/naming.h"
 
 #define ALIAS_MARK '\1'
+
+enum { LONG_LIST = 0xF0 }; /* its length follows */
 
 static parquet_leaf classify(const member *element) {
     member logical = element[LOGICAL], decimal = member_of(logical, IS_DECIMAL);
@@ -44,8 +46,7 @@ static void disguise_leaf(disguise *d, member *element) {
 }
 
 static void add_element(disguise *d, const member *element, name_table *taken) {
-    wire w = wire_over(element[NAME].bytes);
-    span name = take_bytes(&w, take_varint(&w));
+    span name = element_name(element);
     size_t known = taken->count;
     bool needs_alias = names_add_folded(taken, name) < known || !name.len ||
                        *name.ptr == ALIAS_MARK || memchr(name.ptr, 0, name.len);
@@ -63,10 +64,23 @@ static void add_element(disguise *d, const member *element, name_table *taken) {
         }
     }
     thrift_end(&out);
+    d->element_count++;
+}
+
+/* A required group adds no level, so the pages are good as they are. */
+static void add_struct_of_one(disguise *d) {
+    thrift out = thrift_begin(&d->footer);
+    thrift_i32(&out, REPETITION, REQUIRED);
+    thrift_binary(&out, NAME, SPAN("element"));
+    thrift_i32(&out, CHILDREN, 1);
+    thrift_end(&out);
+    d->element_count++;
+    d->differs = true;
 }
 
 /* Takes an element of the schema with all that lies under it. */
-static bool copy_tree(disguise *d, wire *w, name_table *taken, int depth, error *err) {
+static bool copy_tree(disguise *d, wire *w, const member *parent, name_table *taken, int depth,
+                      error *err) {
     member element[FIELDS] = {0};
     take_struct(w, element, FIELDS);
     uint64_t children = number_of(element[CHILDREN]);
@@ -78,10 +92,12 @@ static bool copy_tree(disguise *d, wire *w, name_table *taken, int depth, error 
     if (!children && element[TYPE].type)
         disguise_leaf(d, element);
     add_element(d, element, taken);
+    if (element_is_repeated_struct_of_one(element, parent, *w))
+        add_struct_of_one(d);
     name_table names = {0};
     bool ok = true;
     for (; ok && children && !w->is_broken; children--)
-        ok = copy_tree(d, w, &names, depth + 1, err);
+        ok = copy_tree(d, w, element, &names, depth + 1, err);
     names_free(&names);
     return ok;
 }
@@ -98,10 +114,17 @@ bool disguise_make(span footer, disguise *out, error *err) {
         return fail(err, ERR_INPUT, "its footer is damaged");
     out->rows = number_of(file[FILE_ROWS]);
     out->schema = file[FILE_SCHEMA].bytes;
-    buf_add_span(&out->footer, span_between(footer.ptr, schema.p));
     name_table root = {0};
-    bool ok = copy_tree(out, &schema, &root, 0, err);
+    bool ok = copy_tree(out, &schema, NULL, &root, 0, err);
     names_free(&root);
+    /* The list's header goes before the elements, and has their number. */
+    buf elements = out->footer;
+    out->footer = (buf){0};
+    buf_add_span(&out->footer, span_between(footer.ptr, out->schema.ptr));
+    buf_add_byte(&out->footer, LONG_LIST | THRIFT_STRUCT);
+    varint_add(&out->footer, out->element_count);
+    buf_add_span(&out->footer, buf_span(&elements));
+    buf_free(&elements);
     buf_add_span(&out->footer, span_between(schema.end, whole.end));
     return ok && ((!schema.is_broken && schema.p == schema.end) ||
                   fail(err, ERR_INPUT, "its footer is damaged"));

@@ -1,8 +1,7 @@
 /* disguise.h: the footer of anyone's Parquet file, written again so that a reader which rounds some
  * types, or changes some names, finds none of them. Such a type becomes the bytes or integers that
- * it is stored as, and such a name becomes an alias. The rest of the file is good for either
- * footer.
- */
+ * it is stored as, and such a name becomes an alias. An old list of structs of one field gets
+ * the group that a new one has. The rest of the file is good for either footer. */
 #pragma once
 
 #include "base/buf.h"
@@ -29,7 +28,8 @@ enum { MAX_WIDE_DIGITS = 1000 };
 /* A zeroed one is safe to free. */
 typedef struct {
     buf footer;
-    bool differs; /* from the file's own */
+    bool differs;         /* from the file's own */
+    size_t element_count; /* of the new schema */
     uint64_t rows;
     span schema;          /* as it is stored, in the file's own footer */
     parquet_leaf *leaves; /* in the schema's order */

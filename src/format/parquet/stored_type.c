@@ -1,14 +1,8 @@
 #include "format/parquet/stored_type.h"
 
+#include "format/parquet/element.h"
 #include "format/parquet/spec.h"
 #include "format/parquet/thrift.h"
-#include "format/parquet/wire.h"
-
-/* More numbers from parquet.thrift: IS_ is a LogicalType, and AS_ the older ConvertedType. */
-enum { REPETITION = 3, REPEATED = 2 };
-enum { IS_STRING = 1, IS_MAP, IS_LIST, IS_ENUM, IS_DATE = 6, IS_INTEGER = 10, IS_JSON = 12 };
-enum { AS_TEXT, AS_MAP, AS_PAIRS, AS_LIST, AS_ENUM, AS_DATE = 6, AS_MILLIS = 9, AS_MICROS };
-enum { AS_UINT8 = 11, AS_INT8 = 15, AS_INT64 = 18, AS_JSON };
 
 static bool damaged(error *err) {
     return fail(err, ERR_INPUT, "its footer is damaged");
@@ -24,12 +18,6 @@ bool footer_find_schema(span footer, span *schema, error *err) {
 
 uint64_t footer_rows(span footer) {
     return number_of(member_of((member){THRIFT_STRUCT, footer}, FILE_ROWS));
-}
-
-/* Whether the element has this annotation, in its new form or its old one. */
-static bool is_marked(const member *element, size_t logical, uint64_t converted) {
-    return member_of(element[LOGICAL], logical).type ||
-           (element[CONVERTED].type && number_of(element[CONVERTED]) == converted);
 }
 
 static bool read_integer(const member *element, stored_type *out) {
@@ -74,15 +62,16 @@ static void read_leaf(const member *element, stored_type *out) {
         return;
     if (member_of(element[LOGICAL], IS_NULL).type)
         out->is_untyped = true;
-    else if (is_marked(element, IS_STRING, AS_TEXT) || is_marked(element, IS_ENUM, AS_ENUM) ||
-             is_marked(element, IS_JSON, AS_JSON))
+    else if (element_is_marked(element, IS_STRING, AS_TEXT) ||
+             element_is_marked(element, IS_ENUM, AS_ENUM) ||
+             element_is_marked(element, IS_JSON, AS_JSON))
         out->kind = TYPE_STRING;
-    else if (is_marked(element, IS_DECIMAL, CONVERTED_DECIMAL))
+    else if (element_is_marked(element, IS_DECIMAL, CONVERTED_DECIMAL))
         read_decimal(element, out);
-    else if (is_marked(element, IS_DATE, AS_DATE))
+    else if (element_is_marked(element, IS_DATE, AS_DATE))
         out->kind = TYPE_DATE;
-    else if (is_marked(element, IS_TIMESTAMP, AS_MILLIS) ||
-             is_marked(element, IS_TIMESTAMP, AS_MICROS))
+    else if (element_is_marked(element, IS_TIMESTAMP, AS_MILLIS) ||
+             element_is_marked(element, IS_TIMESTAMP, AS_MICROS))
         out->kind = TYPE_TIMESTAMP;
     else if (element[LOGICAL].type || element[CONVERTED].type || physical >= COUNT(plain))
         out->other = "of a type that Athena does not have";
@@ -92,12 +81,8 @@ static void read_leaf(const member *element, stored_type *out) {
 
 /* A repeated element has been read as an array, which the group around it only repeats. */
 static void unwrap_list(stored_type *list) {
-    stored_type *repeated = list->children, *entry = repeated->children;
-    size_t len = strlen(list->name);
-    bool is_tuple = strncmp(repeated->name, list->name, len) == 0 &&
-                    strcmp(repeated->name + len, "_tuple") == 0;
-    bool is_element = entry->kind != TYPE_STRUCT || entry->child_count != 1 ||
-                      strcmp(repeated->name, "array") == 0 || is_tuple;
+    stored_type *entry = list->children->children;
+    bool is_element = entry->kind != TYPE_STRUCT || entry->child_count != 1 || entry->is_flattened;
     list->kind = TYPE_ARRAY;
     list->children = is_element ? entry : entry->children;
 }
@@ -108,10 +93,9 @@ static void read_group(const member *element, stored_type *out) {
     out->kind = TYPE_STRUCT;
     if (member_of(element[LOGICAL], IS_VARIANT).type) {
         out->other = "a variant";
-    } else if (repeats && is_marked(element, IS_LIST, AS_LIST)) {
+    } else if (repeats && element_is_marked(element, IS_LIST, AS_LIST)) {
         unwrap_list(out);
-    } else if (repeats && only->children->child_count == 2 &&
-               (is_marked(element, IS_MAP, AS_MAP) || is_marked(element, IS_MAP, AS_PAIRS))) {
+    } else if (repeats && only->children->child_count == 2 && element_is_map(element)) {
         out->kind = TYPE_MAP;
         out->children = only->children->children;
         out->child_count = 2;
@@ -119,32 +103,32 @@ static void read_group(const member *element, stored_type *out) {
 }
 
 /* `*left` counts the elements that no parent has claimed, which bounds the memory. */
-static bool read_tree(wire *w, uint64_t *left, int depth, arena *memory, stored_type *out) {
+static bool read_tree(wire *w, const member *parent, uint64_t *left, int depth, arena *memory,
+                      stored_type *out) {
     member element[FIELDS] = {0};
     take_struct(w, element, FIELDS);
-    wire name = wire_over(element[NAME].bytes);
     uint64_t children = number_of(element[CHILDREN]);
     if (w->is_broken || children > *left || depth > 2 * MAX_DEPTH)
         return false;
     *left -= children;
-    out->name = arena_text(memory, take_bytes(&name, take_varint(&name)));
+    out->name = arena_text(memory, element_name(element));
     bool repeats = depth && number_of(element[REPETITION]) == REPEATED;
     if (repeats) {
         *out = (stored_type){out->name, TYPE_ARRAY, .children = arena_allocate(memory, sizeof *out),
                              .child_count = 1};
-        out->children->name = out->name; /* until its group has been read */
         out = out->children;
+        out->name = "element";
+        out->is_flattened = element_is_repeated_struct_of_one(element, parent, *w);
+        out->other = out->is_flattened ? "a struct of one field in an old two-level list" : NULL;
     }
     out->children = arena_allocate(memory, children * sizeof *out);
     for (; out->child_count < children; out->child_count++)
-        if (!read_tree(w, left, depth + 1, memory, &out->children[out->child_count]))
+        if (!read_tree(w, element, left, depth + 1, memory, &out->children[out->child_count]))
             return false;
     if (!depth)
         out->kind = TYPE_STRUCT;
     else
         (children ? read_group : read_leaf)(element, out);
-    if (repeats)
-        out->name = "element";
     return true;
 }
 
@@ -153,6 +137,7 @@ bool stored_type_read(span schema, arena *memory, stored_type *out, error *err) 
     wire w = wire_over(schema);
     int item;
     uint64_t left = take_list_header(&w, &item);
-    return (item == THRIFT_STRUCT && left <= schema.len && read_tree(&w, &left, 0, memory, out)) ||
+    return (item == THRIFT_STRUCT && left <= schema.len &&
+            read_tree(&w, NULL, &left, 0, memory, out)) ||
            damaged(err);
 }

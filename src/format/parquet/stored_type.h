@@ -13,6 +13,7 @@ struct stored_type {
     bool has_zone;     /* a timestamp that is marked as UTC */
     bool has_nanos;    /* a timestamp that can be finer than weir's */
     bool is_untyped;   /* it holds only NULL */
+    bool is_flattened; /* a struct that DuckDB takes for its one field; `other` is then set */
     const char *other; /* the name of a type that weir does not have; then `kind` means nothing */
     stored_type *children; /* as a field's */
     size_t child_count;
