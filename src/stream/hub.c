@@ -1,8 +1,7 @@
 /* hub.c: the list of streams, and their logs. */
-#include <malloc.h>
-
 #include "base/memory.h"
 #include "base/sorted_list.h"
+#include "stream/heap.h"
 #include "stream/kinesis/state.h"
 #include "stream/native.h"
 #include "stream/pending.h"
@@ -11,6 +10,9 @@
 /* The syncing threads wait for the disk, so there may be more of them than cores. */
 enum { SYNC_THREADS = 4, PAUSE_MILLIS = 50, SHARES_OF_MEMORY = 4, SHARES_FOR_SEALING = 2 };
 enum { TEND_SECONDS = 10 };
+
+/* Enough that the threads which seal, and those which serve connections, seldom share one. */
+enum { ARENAS_A_THREAD = 2, SPARE_ARENAS = 12 };
 
 /* The threads of transforms wait for their functions with a batch in hand. */
 enum { OFFER_MILLIS = 25, MIN_TRANSFORMS = 8, MAX_TRANSFORMS = 128 };
@@ -228,9 +230,9 @@ static bool tick(void *context) {
 hub *hub_open(const hub_options *options, error *err) {
     convert_options limits = {.threads = options->threads, .memory = options->memory};
     convert_options_settle(&limits);
-    /* Requests and row groups come and go by the megabyte: keep their pages for the next ones. */
-    mallopt(M_MMAP_THRESHOLD, 16 * MIB);
-    mallopt(M_TRIM_THRESHOLD, (int)MIN(limits.memory / 16, 64 * MIB));
+    heap_keep_pages(MIN(limits.memory / 16, 64 * MIB));
+    if (!options->is_manual)
+        heap_fix_arenas(ARENAS_A_THREAD * limits.threads + SPARE_ARENAS);
     size_t share = limits.memory / SHARES_OF_MEMORY;
     hub *h = NEW(hub);
     *h = (hub){

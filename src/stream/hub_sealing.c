@@ -1,9 +1,8 @@
 /* hub_sealing.c: when a stream is sealed, and what follows from it. */
-#include <malloc.h>
-
 #include "base/calendar.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "stream/heap.h"
 #include "stream/hub_state.h"
 #include "stream/pending.h"
 #include "stream/transform/results.h"
@@ -153,7 +152,7 @@ static void store_problem(hub *h, hub_stream *s) {
 static void trim_memory(hub *h) {
     if (clock_seconds() < h->trimmed + TRIM_SECONDS)
         return;
-    malloc_trim(0);
+    heap_trim();
     h->trimmed = clock_seconds();
 }
 
