@@ -98,7 +98,10 @@ def test_they_come_back_with_a_restore(weir, server):
 
 def make_format_1(path):
     with closing(sqlite3.connect(path)) as catalog:
-        catalog.executescript("DROP TABLE dashboards; UPDATE format SET version = 1")
+        catalog.executescript(
+            "DROP TABLE dashboards; DROP INDEX tables_by_name; DROP INDEX tables_by_location;"
+            "UPDATE format SET version = 1"
+        )
 
 
 def test_a_lake_of_format_1_is_migrated(weir, serve):

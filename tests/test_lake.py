@@ -115,6 +115,22 @@ def test_a_table_in_the_lake_needs_a_folder_of_its_own(weir):
     for location in ("mine/t", "mine/t/inner"):
         assert "where table db.t lives" in load("u", location, status=1)
     assert "overlaps" in load("u", "mine", status=1)
+    for number, neighbour in enumerate(("mine/t0", "mine/t.", "min")):
+        load(f"beside{number}", neighbour)
+
+
+@pytest.mark.parametrize("buckets", ["buckets", "weir-lake/buckets"])
+def test_a_local_bucket_and_its_folder_are_one_place(weir, buckets):
+    def load(table, location, status=0):
+        return weir("load", table, "-", "--location", location, stdin=lines([1]), status=status).err
+
+    weir.write("weir.yaml", f"local-buckets: {buckets}")
+    load("by_url", "s3://bucket/a/url")
+    load("by_path", f"{buckets}/bucket/b/path")
+    for start in ("s3://bucket", f"{buckets}/bucket"):
+        for folder, name in (("a", "url"), ("b", "path")):
+            for location in (folder, f"{folder}/{name}", f"{folder}/{name}/inner"):
+                assert f"table by_{name} lives" in load("u", f"{start}/{location}", status=1)
 
 
 @pytest.mark.parametrize("partitions", [1, 50])

@@ -19,12 +19,20 @@
     "  id TEXT PRIMARY KEY, name TEXT NOT NULL, revision BIGINT NOT NULL,"                         \
     "  updated BIGINT NOT NULL, definition TEXT NOT NULL);"
 
+#define TABLES_BY_NAME "CREATE INDEX tables_by_name ON tables (name);"
+#define TABLES_BY_LOCATION "CREATE INDEX tables_by_location ON tables (location);"
+
 static bool add_dashboards(catalog *c, error *err) {
     return sql_run(c, DASHBOARDS_LAYOUT, NO_ARGUMENTS, err);
 }
 
+static bool index_tables(catalog *c, error *err) {
+    return sql_run(c, TABLES_BY_NAME, NO_ARGUMENTS, err) &&
+           sql_run(c, TABLES_BY_LOCATION, NO_ARGUMENTS, err);
+}
+
 /* A change to the layout adds its step at the end. */
-static catalog_migration *const migrations[] = {add_dashboards};
+static catalog_migration *const migrations[] = {add_dashboards, index_tables};
 
 enum { FORMAT_VERSION = COUNT(migrations) + 1, BUSY_WAIT_MILLIS = 120000, BUSY_PAUSE_MILLIS = 5 };
 
@@ -42,7 +50,7 @@ static const char layout[] =
     "  is_foreign BIGINT NOT NULL, format TEXT NOT NULL, delimiter BIGINT NOT NULL,"
     "  omits_header BIGINT NOT NULL, raw TEXT, drops_empty BIGINT NOT NULL,"
     "  flattens BIGINT NOT NULL, requires_filter BIGINT NOT NULL,"
-    "  UNIQUE (database_name, name));"
+    "  UNIQUE (database_name, name));" TABLES_BY_NAME TABLES_BY_LOCATION
     "CREATE TABLE listed_options ("
     "  table_id BIGINT NOT NULL REFERENCES tables, name TEXT NOT NULL, ordinal BIGINT NOT NULL,"
     "  option TEXT NOT NULL, PRIMARY KEY (table_id, name, ordinal));"

@@ -16,9 +16,9 @@ bool catalog_has_dropped_at(catalog *c, const char *location, bool *out, error *
 bool catalog_tables_with_leftovers(catalog *c, int64_t **ids, size_t *count, error *err) {
     return sql_get_numbers(
         c,
-        "SELECT id FROM tables WHERE CASE WHEN name IS NULL"
-        " THEN EXISTS (SELECT 1 FROM schemas WHERE table_id = tables.id)"
-        " ELSE EXISTS (SELECT 1 FROM files WHERE table_id = tables.id" WAS_DROPPED ") END",
+        "SELECT id FROM tables WHERE name IS NULL"
+        " AND EXISTS (SELECT 1 FROM schemas WHERE table_id = tables.id)"
+        " UNION SELECT table_id FROM files WHERE retired IS NOT NULL" WAS_DROPPED,
         ids, count, err);
 }
 

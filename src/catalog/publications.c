@@ -38,9 +38,10 @@ bool catalog_get_publication(catalog *c, const table_name *name, publication *ou
 bool catalog_list_published(catalog *c, table_name **names, size_t *count, error *err) {
     *names = NULL;
     *count = 0;
+    /* CROSS keeps the planner from going through all the tables. */
     sql_rows rows = sql_query(c,
                               "SELECT database_name, name FROM publications"
-                              " JOIN tables ON id = table_id ORDER BY retry_at, id",
+                              " CROSS JOIN tables WHERE id = table_id ORDER BY retry_at, id",
                               NO_ARGUMENTS);
     bool ok = true;
     while (ok && sql_next(&rows))

@@ -90,13 +90,17 @@ void table_def_free(table_def *t) {
     *t = (table_def){0};
 }
 
-static bool read_names(sql_rows rows, table_name **names, size_t *count, error *err) {
-    *names = NULL;
-    *count = 0;
+static bool add_names(sql_rows rows, table_name **names, size_t *count, error *err) {
     bool ok = true;
     while (ok && sql_next(&rows))
         ok = table_name_parse(sql_text(&rows, 0), PUSH(*names, *count), err);
     return sql_end(&rows, err) && ok;
+}
+
+static bool read_names(sql_rows rows, table_name **names, size_t *count, error *err) {
+    *names = NULL;
+    *count = 0;
+    return add_names(rows, names, count, err);
 }
 
 bool catalog_list_tables(catalog *c, table_name **names, size_t *count, error *err) {
@@ -111,26 +115,62 @@ bool catalog_list_busy_tables(catalog *c, table_name **names, size_t *count, err
     return read_names(sql_query(c, sql, NO_ARGUMENTS), names, count, err);
 }
 
-bool catalog_tables_around(catalog *c, const char *address, table_name **names, size_t *count,
+bool catalog_add_namesakes(catalog *c, const char *name, table_name **names, size_t *count,
                            error *err) {
-    const char *sql = "SELECT database_name || '.' || name FROM tables WHERE name IS NOT NULL"
-                      " AND substr($1, 1, length(location) + 1) = location || '/'"
-                      " ORDER BY length(location) DESC, id";
-    return read_names(sql_query(c, sql, WITH(TEXT(address))), names, count, err);
+    const char *sql = "SELECT database_name || '.' || name FROM tables WHERE name = $1";
+    return add_names(sql_query(c, sql, WITH(TEXT(name))), names, count, err);
 }
 
-bool catalog_find_own_table(catalog *c, int64_t except_id, location_test *test, void *context,
-                            table_name *name, char **location, error *err) {
-    sql_rows rows = sql_query(c,
-                              "SELECT location, database_name, name FROM tables"
-                              " WHERE name IS NOT NULL AND glue IS NULL AND id <> $1",
-                              WITH(NUMBER(except_id)));
-    *location = NULL;
-    while (!*location && sql_next(&rows))
-        if (test(context, sql_text(&rows, 0)))
-            *location = text_copy(sql_text(&rows, 0));
-    bool ok = !*location || table_name_join(sql_text(&rows, 1), sql_text(&rows, 2), name, err);
+/* Cuts off the last slash and what follows it. False if there is none. */
+static bool step_out(char *path) {
+    char *slash = strrchr(path, '/');
+    if (slash)
+        *slash = 0;
+    return slash != NULL;
+}
+
+bool catalog_tables_around(catalog *c, const char *address, table_name **names, size_t *count,
+                           error *err) {
+    const char *sql = "SELECT database_name || '.' || name FROM tables"
+                      " WHERE location = $1 AND name IS NOT NULL ORDER BY id";
+    *names = NULL;
+    *count = 0;
+    char *folder = text_copy(address);
+    bool ok = true;
+    while (ok && step_out(folder))
+        ok = add_names(sql_query(c, sql, WITH(TEXT(folder))), names, count, err);
+    free(folder);
+    return ok;
+}
+
+#define OWN_TABLES                                                                                 \
+    "SELECT location, database_name, name FROM tables"                                             \
+    " WHERE name IS NOT NULL AND glue IS NULL AND id <> $1"
+
+static bool search_rows(sql_rows rows, table_search *s, error *err) {
+    while (!s->location && sql_next(&rows))
+        if (s->test(s->context, sql_text(&rows, 0)))
+            s->location = text_copy(sql_text(&rows, 0));
+    bool ok =
+        !s->location || table_name_join(sql_text(&rows, 1), sql_text(&rows, 2), &s->name, err);
     return sql_end(&rows, err) && ok;
+}
+
+bool catalog_search_own_tables(catalog *c, table_search *s, error *err) {
+    return search_rows(sql_query(c, OWN_TABLES, WITH(NUMBER(s->except_id))), s, err);
+}
+
+bool catalog_search_own_tables_near(catalog *c, const char *location, table_search *s, error *err) {
+    /* '0' is the character after '/'. */
+    const char *within = OWN_TABLES " AND location >= $2 || '/' AND location < $2 || '0'";
+    const char *at = OWN_TABLES " AND location = $2";
+    char *folder = text_copy(location);
+    sql_arguments arguments = WITH(NUMBER(s->except_id), TEXT(folder));
+    bool ok = search_rows(sql_query(c, within, arguments), s, err);
+    for (bool has_more = true; ok && has_more && !s->location; has_more = step_out(folder))
+        ok = search_rows(sql_query(c, at, arguments), s, err);
+    free(folder);
+    return ok;
 }
 
 /* Schema text has no place for field ids, so they are stored beside it, parents first. */

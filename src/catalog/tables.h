@@ -121,6 +121,10 @@ MUST_USE bool catalog_list_tables(catalog *c, table_name **names, size_t *count,
 /* The same, but only those with runs in the outbox. */
 MUST_USE bool catalog_list_busy_tables(catalog *c, table_name **names, size_t *count, error *err);
 
+/* Appends the tables that have this name, in any database, to a list that PUSH has made. */
+MUST_USE bool catalog_add_namesakes(catalog *c, const char *name, table_name **names, size_t *count,
+                                    error *err);
+
 /* ERR_NOT_FOUND if there is none. */
 MUST_USE bool catalog_get_table(catalog *c, const table_name *name, table_def *out, error *err);
 
@@ -133,11 +137,21 @@ MUST_USE bool catalog_get_file_schema(catalog *c, const table_def *t, int64_t ve
 MUST_USE bool catalog_tables_around(catalog *c, const char *address, table_name **names,
                                     size_t *count, error *err);
 
-/* The name and stored location of one of weir's own tables, other than `except_id`, whose
- * stored location passes `test`. `*location` is NULL if there is none; the caller frees it. */
-typedef bool location_test(void *context, const char *location);
-MUST_USE bool catalog_find_own_table(catalog *c, int64_t except_id, location_test *test,
-                                     void *context, table_name *name, char **location, error *err);
+/* For one of weir's own tables, other than `except_id`, whose stored location passes `test`. */
+typedef struct {
+    int64_t except_id;
+    bool (*test)(void *context, const char *location);
+    void *context;
+    char *location; /* NULL until one is found, which ends the search; the caller frees it */
+    table_name name;
+} table_search;
+
+MUST_USE bool catalog_search_own_tables(catalog *c, table_search *s, error *err);
+
+/* Tests only those whose stored location is, as text, in, at or around `location`. Its cost does
+ * not depend on the others. */
+MUST_USE bool catalog_search_own_tables_near(catalog *c, const char *location, table_search *s,
+                                             error *err);
 
 /* The rest are for use in a write transaction. */
 

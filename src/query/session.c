@@ -30,7 +30,7 @@ struct session {
     bool has_state; /* a statement may have changed what names mean */
 
     /* These belong to the current statement. */
-    table_name *tables;
+    table_name *tables; /* those that it may name */
     size_t table_count;
     stored_views views;
     buf sql;
@@ -80,14 +80,12 @@ void session_close(session *s) {
     free(s);
 }
 
-static bool list_tables(session *s, error *err) {
+static bool list_databases(session *s, error *err) {
     if (!s->lake.catalog && !lake_open(&s->lake, s->options.lake_folder, LAKE_EXISTING, err)) {
         lake_close(&s->lake);
         s->lake = (lake){0};
         return err->code == ERR_NOT_FOUND;
     }
-    if (!catalog_list_tables(s->lake.catalog, &s->tables, &s->table_count, err))
-        return false;
     for (database_def last = {0}, next;; last = next) {
         if (!catalog_next_database(s->lake.catalog, last.name, &next, err))
             return err->code == ERR_NOT_FOUND;
@@ -95,6 +93,12 @@ static bool list_tables(session *s, error *err) {
         if (!view_add_database(&s->db, next.name, err))
             return false;
     }
+}
+
+static bool list_all_tables(const session *s, table_name **names, size_t *count, error *err) {
+    *names = NULL;
+    *count = 0;
+    return !s->lake.catalog || catalog_list_tables(s->lake.catalog, names, count, err);
 }
 
 static bool execute(session *s, const char *sql) {
@@ -119,11 +123,23 @@ static void release_tables(session *s) {
     if (s->scans.count && s->scans.items[0]->shows_path)
         view_drop_paths(&s->db);
     scans_clear(&s->scans);
+    free(s->tables);
+    s->tables = NULL;
+    s->table_count = 0;
 }
 
 /* For text in DuckDB's dialect that is not weir's own. */
 static bool admit(session *s, buf *sql, error *err) {
-    return !s->options.is_confined || confine_check(&s->db, sql, s->tables, s->table_count, err);
+    if (!s->options.is_confined || confine_check(&s->db, sql, s->tables, s->table_count, err))
+        return true;
+    if (err->code != ERR_NOT_FOUND)
+        return false;
+    /* Only all of them show whether it is the table that is missing, or its database. */
+    table_name *all;
+    size_t count;
+    bool ok = list_all_tables(s, &all, &count, err) && confine_check(&s->db, sql, all, count, err);
+    free(all);
+    return ok;
 }
 
 static bool check_view(void *context, sql_dialect dialect, buf *sql, error *err) {
@@ -141,40 +157,90 @@ static bool check_view(void *context, sql_dialect dialect, buf *sql, error *err)
 }
 
 /* For BigQuery's `events_*`: the tables that start so, and `events`. */
-static void add_wildcard_matches(const session *s, span name, name_table *words) {
+static bool add_wildcard_matches(const session *s, span name, name_table *words, error *err) {
     if (!name.len || name.ptr[--name.len] != '*')
-        return;
-    for (size_t i = 0; i < s->table_count; i++) {
-        char *longer = text_format("%s_", s->tables[i].table);
+        return true;
+    table_name *all;
+    size_t count;
+    bool ok = list_all_tables(s, &all, &count, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        char *longer = text_format("%s_", all[i].table);
         if (span_starts_with(span_of(longer), name))
-            names_add(words, span_of(s->tables[i].table));
+            names_add(words, span_of(all[i].table));
         free(longer);
     }
+    free(all);
+    return ok;
+}
+
+typedef struct {
+    table_name *items;
+    size_t count;
+} table_list;
+
+/* Sorts the tables from `first` on into views, whose words are added, and those to be opened. */
+static bool gather(session *s, size_t first, name_table *words, bool takes_all, table_list *wanted,
+                   error *err) {
+    size_t count = s->table_count - first;
+    if (!count)
+        return true;
+    bool *is_wanted = NEW_ARRAY(bool, count);
+    bool ok = stored_views_gather(&s->views, s->lake.catalog, s->tables + first, count, words,
+                                  takes_all, is_wanted, err);
+    for (size_t i = 0; ok && i < count; i++)
+        if (is_wanted[i])
+            *PUSH(wanted->items, wanted->count) = s->tables[first + i];
+    free(is_wanted);
+    return ok;
+}
+
+static int compare_tables(const void *left, const void *right) {
+    const table_name *a = left, *b = right;
+    int order = strcmp(a->database, b->database);
+    return order ? order : strcmp(a->table, b->table);
+}
+
+/* Each word is looked up, so that a statement pays nothing for the tables that it does not name. */
+static bool gather_named(session *s, name_table *words, table_list *wanted, error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && s->lake.catalog && i < words->count; i++) {
+        char *word = text_from_span(words->names[i]);
+        size_t first = s->table_count;
+        ok = strlen(word) != words->names[i].len ||
+             (catalog_add_namesakes(s->lake.catalog, word, &s->tables, &s->table_count, err) &&
+              gather(s, first, words, false, wanted, err));
+        free(word);
+    }
+    if (wanted->count)
+        qsort(wanted->items, wanted->count, sizeof *wanted->items, compare_tables);
+    return ok;
 }
 
 /* Opens the tables that are mentioned, also by the views that are. */
 static bool open_tables(session *s, const mentions *m, error *err) {
     name_table words = {0};
-    for (size_t i = 0; m && i < m->names.count; i++) {
+    table_list wanted = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && m && i < m->names.count; i++) {
         names_add(&words, m->names.names[i]);
-        if (s->options.dialect == DIALECT_BIGQUERY)
-            add_wildcard_matches(s, m->names.names[i], &words);
+        ok = s->options.dialect != DIALECT_BIGQUERY ||
+             add_wildcard_matches(s, m->names.names[i], &words, err);
     }
-    bool *is_wanted = NEW_ARRAY(bool, s->table_count);
-    bool ok = stored_views_gather(&s->views, s->lake.catalog, s->tables, s->table_count, &words, !m,
-                                  is_wanted, err);
+    ok = ok && (m ? gather_named(s, &words, &wanted, err)
+                  : list_all_tables(s, &s->tables, &s->table_count, err) &&
+                        gather(s, 0, &words, true, &wanted, err));
     bool translates = s->options.dialect == DIALECT_ATHENA || s->views.has_athena;
     if (ok && translates && names_find(&words, SPAN("information_schema")) != NAME_MISSING)
         ok = information_schema_define(&s->db, s->lake.catalog, err);
     /* Only where it is named, as it would be among the columns of DuckDB's `SELECT *`. */
     bool shows_path = translates && names_find(&words, SPAN(PATH_COLUMN)) != NAME_MISSING;
-    for (size_t i = 0; ok && i < s->table_count; i++) {
-        scan *added = is_wanted[i] ? scans_add(&s->scans, &s->tools, &s->tables[i], err) : NULL;
-        ok = added || !is_wanted[i];
+    for (size_t i = 0; ok && i < wanted.count; i++) {
+        scan *added = scans_add(&s->scans, &s->tools, &wanted.items[i], err);
+        ok = added != NULL;
         if (added)
             added->shows_path = shows_path;
     }
-    free(is_wanted);
+    free(wanted.items);
     names_free(&words);
     return ok;
 }
@@ -269,6 +335,15 @@ static bool prepare_own(session *s, error *err) {
            (s->options.is_confined || paths_prepare(&s->db, &s->sql, err));
 }
 
+static void hint_at_tables(const session *s, error *err) {
+    table_name *all;
+    size_t count;
+    if (list_all_tables(s, &all, &count, &(error){0}))
+        missing_table_hint(
+            &(known_tables){all, count, s->options.lake_folder, s->lake.catalog != NULL}, err);
+    free(all);
+}
+
 statement *session_start(session *s, span sql, result_use use, error *err) {
     static const char *const readers[] = {"select", "from", "with", "(", "show", "describe"};
     bool is_own = !is_translated(s);
@@ -276,7 +351,7 @@ statement *session_start(session *s, span sql, result_use use, error *err) {
     s->sql.len = s->typed.len = 0;
     buf_add_span(&s->typed, sql);
     words_read(s->options.dialect, sql, &m, &s->sql);
-    bool is_ready = (!is_own || prepare_own(s, err)) && list_tables(s, err);
+    bool is_ready = (!is_own || prepare_own(s, err)) && list_databases(s, err);
     bool ok = is_ready && start(s, is_own && m.lists_tables ? NULL : &m, use, err);
     if (is_ready && !ok && is_own && err->code == ERR_NOT_FOUND && !s->options.is_confined) {
         /* A temporary view, a macro or query_table('t') reads a table without naming it. */
@@ -284,9 +359,7 @@ statement *session_start(session *s, span sql, result_use use, error *err) {
         ok = start(s, NULL, use, err);
     }
     if (is_ready && !ok && (!is_own || (err->code == ERR_NOT_FOUND && missing_table_reword(err))))
-        missing_table_hint(&(known_tables){s->tables, s->table_count, s->options.lake_folder,
-                                           s->lake.catalog != NULL},
-                           err);
+        hint_at_tables(s, err);
     s->has_state |=
         is_own && s->running && !sql_token_is_among(sql_take_token(&sql), readers, COUNT(readers));
     names_free(&m.names);
@@ -387,7 +460,4 @@ void session_finish(session *s) {
         s->running->rows.close(&s->running->rows);
     s->running = NULL;
     release_tables(s);
-    free(s->tables);
-    s->tables = NULL;
-    s->table_count = 0;
 }

@@ -19,35 +19,51 @@ static bool paths_overlap(const char *a, const char *b) {
 
 typedef struct {
     const lake *lake;
-    const char *stored;
     char *physical;
 } claim;
 
-/* It is asked of every table, and most are in the lake, where nothing needs resolving. */
 static bool overlaps_claim(void *context, const char *stored) {
     const claim *wanted = context;
-    if (location_is_in_lake(wanted->stored) && location_is_in_lake(stored))
-        return paths_overlap(wanted->stored, stored);
     char *taken = physical_location(wanted->lake, stored);
     bool overlaps = paths_overlap(wanted->physical, taken);
     free(taken);
     return overlaps;
 }
 
+/* Whether tables that overlap it may be stored under names which its own do not lead to. */
+static bool has_unknown_names(const lake *l, const char *stored, const char *physical) {
+    char *buckets = is_bucket_url(stored) ? NULL : buckets_local_folder();
+    bool meets_buckets = buckets && paths_overlap(physical, buckets);
+    free(buckets);
+    return meets_buckets || path_is_within(l->folder, physical);
+}
+
+/* A folder can be stored as a local bucket's URL, as a whole path, or relative to the lake. */
+static bool find_overlap(lake *l, const char *stored, const char *physical, table_search *s,
+                         error *err) {
+    if (has_unknown_names(l, stored, physical))
+        return catalog_search_own_tables(l->catalog, s, err);
+    const char *names[] = {physical, is_bucket_url(stored) ? stored : NULL,
+                           path_is_within(physical, l->folder) ? physical + strlen(l->folder) + 1
+                                                               : NULL};
+    bool ok = true;
+    for (size_t i = 0; ok && !s->location && i < COUNT(names); i++)
+        ok = !names[i] || catalog_search_own_tables_near(l->catalog, names[i], s, err);
+    return ok;
+}
+
 bool location_check_unshared(lake *l, const table_def *t, error *err) {
-    claim wanted = {l, t->location, physical_location(l, t->location)};
-    table_name other;
-    char *stored;
-    bool ok =
-        catalog_find_own_table(l->catalog, t->id, overlaps_claim, &wanted, &other, &stored, err);
-    if (ok && stored) {
-        char *taken = physical_location(l, stored);
+    claim wanted = {l, physical_location(l, t->location)};
+    table_search other = {t->id, overlaps_claim, &wanted};
+    bool ok = find_overlap(l, t->location, wanted.physical, &other, err);
+    if (ok && other.location) {
+        char *taken = physical_location(l, other.location);
         ok = fail(err, ERR_EXISTS,
                   "%s overlaps %s, where table %s lives: each table needs a folder of its own",
-                  wanted.physical, taken, other.text);
+                  wanted.physical, taken, other.name.text);
         free(taken);
     }
-    free(stored);
+    free(other.location);
     free(wanted.physical);
     return ok;
 }

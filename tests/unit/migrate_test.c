@@ -37,16 +37,19 @@ static void test_migration(void) {
     CHECK(access(copy, F_OK) != 0, "%s", "a new catalog is copied");
     CHECK(sql_run(c, "INSERT INTO receipts VALUES ('kept')", NO_ARGUMENTS, &err), "%s", err.text);
     CHECK(sql_run(c, "DROP TABLE dashboards", NO_ARGUMENTS, &err) &&
+              sql_run(c, "DROP INDEX tables_by_name", NO_ARGUMENTS, &err) &&
+              sql_run(c, "DROP INDEX tables_by_location", NO_ARGUMENTS, &err) &&
               sql_run(c, "UPDATE format SET version = 1", NO_ARGUMENTS, &err),
           "%s", err.text);
 
-    catalog_migration *const failing[] = {add_table, refuse}, *const steps[] = {add_table, add_row};
+    catalog_migration *const failing[] = {add_table, refuse}, *const steps[] = {add_table, add_row,
+                                                                                add_row};
     CHECK(!catalog_migrate(c, failing, COUNT(failing), &err), "%s", "a failure is passed over");
     CHECK(ask(c, "SELECT version FROM format") == 1 && ask(c, "SELECT 1 FROM later") == -1, "%s",
           "half of it is done");
     for (int i = 0; i < 2; i++)
         CHECK(catalog_migrate(c, steps, COUNT(steps), &err), "%s", err.text);
-    CHECK(ask(c, "SELECT version FROM format") == 3 && ask(c, "SELECT count(*) FROM later") == 1,
+    CHECK(ask(c, "SELECT version FROM format") == 4 && ask(c, "SELECT count(*) FROM later") == 2,
           "%s", "each step is not taken once");
     catalog_close(c);
     CHECK(!catalog_open(path, false, &err) && strstr(err.text, "newer"), "%s", err.text);
