@@ -118,7 +118,7 @@ def test_an_empty_file_declares_nothing(weir, text):
         ("listen:", "line 1: listen needs a value"),
         ("threads: [1]", "threads needs one value"),
         ("memory: 1MB", "memory: 1.0 MB is too little"),
-        ("listen: ${UNSET_IN_TESTS}", "line 1: the environment variable UNSET_IN_TESTS is not set"),
+        ("memory: ${UNSET_IN_TESTS}", "line 1: the environment variable UNSET_IN_TESTS is not set"),
         ("listen: ${A:-b}", "a variable is ${NAME}"),
         ("keys:\n k: {role: read, secret: ${A}}", "put quotes around"),
         ("tables:\n t: {evolve: maybe}", "not true or false"),
@@ -218,6 +218,35 @@ def test_only_the_server_and_the_check_need_the_secrets(weir):
     weir("load", "t", "-", stdin=lines([1]))
     assert "UNSET_IN_TESTS" in weir("status", "--check", status=1).err
     assert "UNSET_IN_TESTS" in weir("serve", "--listen", "127.0.0.1:0", status=1).err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "listen: UNSET",
+        "queries: {engine: UNSET, memory: UNSET}",
+        "streams: {s: {filter: UNSET, filter-input: lines, buffer-age: UNSET}}",
+        "streams: {s: {dedup: {key: UNSET}}}",
+        "kinesis: {k: {shards: UNSET}}",
+        "mqtt: {rules: [{topic: UNSET, stream: s}]}",
+        "forward: {tls-cert: c, tls-key: UNSET, rules: [{tag: a, stream: s}]}",
+        "tables: {u: {publish: glue, location: UNSET}}",
+        "tables: {u: {retain: UNSET, compact: {schedule: UNSET}}}",
+    ],
+)
+def test_a_variable_is_needed_only_by_commands_that_use_it(weir, text):
+    text = text.replace("UNSET", "'${UNSET_IN_TESTS}'")
+    weir.write("weir.yaml", text)
+    weir("load", "t", "-", stdin=lines([1]))
+    assert json.loads(weir("status", "--json").out)["tables"][0]["rows"] == 1
+    refused = [("status", "--check")]
+    if text.startswith("tables"):
+        refused += [("load", "u", "-"), ("upkeep",)]
+    for command in refused:
+        said = weir(*command, stdin=lines([1]), status=1).err
+        assert "line 1: the environment variable UNSET_IN_TESTS is not set" in said
+    weir.write("weir.yaml", text + "\njobs: [a, a]")
+    assert "line 2" in weir("status", status=1).err
 
 
 def test_paths_start_from_the_file(weir):

@@ -35,6 +35,11 @@ static bool about(loader *l, const char *noun, const yaml_node *entry, bool ok) 
     return config_locate(l->r.path, entry->line, l->r.err);
 }
 
+/* For the reading of what only a server uses. */
+static bool if_serving(loader *l, bool ok) {
+    return ok || (l->part != CONFIG_WHOLE && config_excuse(&l->r));
+}
+
 static bool is_new(name_table *seen, const char *name) {
     size_t count = seen->count;
     return names_add(seen, span_of(name)) == count;
@@ -135,6 +140,11 @@ static bool check_table(const config_table *t, error *err) {
     return ok;
 }
 
+/* A variable that is not set stops only the commands that load into the table or run jobs. */
+static bool if_used(loader *l, config_table *t, bool ok) {
+    return ok || (l->part == CONFIG_WITHOUT_KEYS && (t->obstacle = config_excuse(&l->r)));
+}
+
 static bool read_table(loader *l, const yaml_node *entry) {
     static const option options[] = {
         {"location", "FOLDER", NULL, option_text, offsetof(config_table, location)},
@@ -158,13 +168,15 @@ static bool read_table(loader *l, const yaml_node *entry) {
                      .sections = upkeep};
     if (!table_name_parse(entry->key, &t->name, err))
         return yaml_locate(l->r.path, entry->line, err);
-    return about(l, "table", entry,
-                 is_new(&l->table_names, t->name.text) ||
-                     fail(err, ERR_INPUT, "it is given twice, in another spelling")) &&
-           config_read_map(&l->r, entry, &form) &&
-           upkeep_read_table(&l->r, entry, &t->name, l->out) &&
+    bool ok = about(l, "table", entry,
+                    is_new(&l->table_names, t->name.text) ||
+                        fail(err, ERR_INPUT, "it is given twice, in another spelling")) &&
+              if_used(l, t, config_read_map(&l->r, entry, &form));
+    for (size_t i = 0; ok && i < entry->count; i++)
+        ok = if_used(l, t, upkeep_read_key(&l->r, &entry->items[i], &t->name, l->out));
+    return ok &&
            about(l, "table", entry,
-                 !t->is_published || (t->location && is_s3_url(t->location)) ||
+                 t->obstacle || !t->is_published || (t->location && is_s3_url(t->location)) ||
                      fail(err, ERR_INPUT, "publish: glue needs a location on s3://")) &&
            (l->part != CONFIG_WHOLE || about(l, "table", entry, check_table(t, err)));
 }
@@ -188,21 +200,23 @@ static bool read_stream(loader *l, const yaml_node *entry) {
                          .buffer_bytes = DEFAULT_BUFFER_BYTES,
                          .buffer_seconds = DEFAULT_BUFFER_SECONDS,
                          .line = entry->line};
-    bool ok =
-        (stream_name_check(s->name, l->r.err) || yaml_locate(l->r.path, s->line, l->r.err)) &&
-        config_read_map(&l->r, entry,
-                        &(map_form){"a stream",
-                                    {{options, s}, {filter_options, &s->filter}},
-                                    (const char *const[]){"transform", "dedup", NULL}}) &&
-        config_read_dedup(&l->r, entry, &s->dedup) &&
-        config_read_transform(&l->r, entry, l->part == CONFIG_WHOLE, l->out, &s->has_transform) &&
-        (l->part != CONFIG_WHOLE || config_check_filter(&l->r, entry, &s->filter));
+    bool is_unneeded = l->part != CONFIG_WHOLE;
+    bool ok = (stream_name_check(s->name, l->r.err) || yaml_locate(l->r.path, s->line, l->r.err)) &&
+              config_read_map(&l->r, entry,
+                              &(map_form){"a stream",
+                                          {{options, s, is_unneeded},
+                                           {filter_options, &s->filter, is_unneeded}},
+                                          (const char *const[]){"transform", "dedup", NULL}}) &&
+              if_serving(l, config_read_dedup(&l->r, entry, &s->dedup)) &&
+              config_read_transform(&l->r, entry, !is_unneeded, l->out, &s->has_transform) &&
+              (is_unneeded || config_check_filter(&l->r, entry, &s->filter));
     s->has_table = *s->table.text;
     return ok;
 }
 
 static bool read_kinesis(loader *l, const yaml_node *entry) {
-    return config_read_kinesis(&l->r, entry, PUSH(l->out->kinesis, l->out->kinesis_count));
+    return if_serving(
+        l, config_read_kinesis(&l->r, entry, PUSH(l->out->kinesis, l->out->kinesis_count)));
 }
 
 static bool read_job(loader *l, const yaml_node *entry) {
@@ -268,7 +282,6 @@ static bool set_engine(void *member, const char *text, error *err) {
 static bool read_queries(loader *l, const yaml_node *section) {
     static const option options[] = {
         {"time-limit", "TIME", NULL, set_time_limit, offsetof(query_limits, seconds)},
-        {"memory", "SIZE", NULL, set_query_memory, offsetof(query_limits, memory)},
         {"spill", "SIZE", NULL, option_size, offsetof(query_limits, spill)},
         {"result-size", "SIZE", NULL, option_size, offsetof(query_limits, result_size)},
         {"concurrency", "N", NULL, set_job_count, offsetof(query_limits, concurrency)},
@@ -278,18 +291,27 @@ static bool read_queries(loader *l, const yaml_node *section) {
         {"engine", "URL", NULL, set_engine, offsetof(query_limits, engine)},
         {0},
     };
-    return config_read_map(&l->r, section, &(map_form){"queries", {{options, &l->out->queries}}});
+    static const option for_jobs_too[] = {
+        {"memory", "SIZE", NULL, set_query_memory, offsetof(query_limits, memory)}, {0}};
+    query_limits *limits = &l->out->queries;
+    map_form form = {"queries",
+                     {{options, limits, l->part != CONFIG_WHOLE},
+                      {for_jobs_too, limits, l->part == CONFIG_WITHOUT_KEYS}}};
+    return config_read_map(&l->r, section, &form);
 }
 
 static bool read_root(loader *l, const yaml_node *root) {
-    static const option options[] = {
+    static const option of_server[] = {
         {"listen", "HOST:PORT", NULL, option_text, offsetof(config, listen)},
         {"tls-cert", "FILE", NULL, option_text, offsetof(config, tls_cert)},
         {"tls-key", "FILE", NULL, option_text, offsetof(config, tls_key)},
+        {"job-concurrency", "N", NULL, set_job_count, offsetof(config, job_concurrency)},
+        {0},
+    };
+    static const option options[] = {
         {"local-buckets", "FOLDER", NULL, set_folder, offsetof(config, local_buckets)},
         {"threads", "N", NULL, option_threads, offsetof(config, threads)},
         {"memory", "SIZE", NULL, option_memory, offsetof(config, memory)},
-        {"job-concurrency", "N", NULL, set_job_count, offsetof(config, job_concurrency)},
         {0},
     };
     static const char *const sections[] = {"stores",  "keys",    "tables",  "streams",
@@ -297,16 +319,19 @@ static bool read_root(loader *l, const yaml_node *root) {
                                            "mqtt",    "forward", NULL};
     static entry_reader *const readers[] = {read_store,  read_key,     read_table,
                                             read_stream, read_kinesis, read_job};
-    bool ok = config_read_map(&l->r, root, &(map_form){"the file", {{options, l->out}}, sections});
+    map_form form = {
+        "the file", {{of_server, l->out, l->part != CONFIG_WHOLE}, {options, l->out}}, sections};
+    bool ok = config_read_map(&l->r, root, &form);
     for (size_t i = 0; ok && i < root->count; i++) {
         ok = strcmp(root->items[i].key, "queries") != 0 || read_queries(l, &root->items[i]);
         if (ok && strcmp(root->items[i].key, "functions") == 0)
             ok = config_read_functions(&l->r, &root->items[i], l->part == CONFIG_WHOLE, l->out);
         if (ok && strcmp(root->items[i].key, "mqtt") == 0)
-            ok = config_read_mqtt(&l->r, &root->items[i], &l->out->listeners[PROTOCOL_MQTT]);
+            ok = if_serving(
+                l, config_read_mqtt(&l->r, &root->items[i], &l->out->listeners[PROTOCOL_MQTT]));
         if (ok && strcmp(root->items[i].key, "forward") == 0)
-            ok = config_read_listener(&l->r, &root->items[i], &forward_form,
-                                      &l->out->listeners[PROTOCOL_FORWARD]);
+            ok = if_serving(l, config_read_listener(&l->r, &root->items[i], &forward_form,
+                                                    &l->out->listeners[PROTOCOL_FORWARD]));
         for (size_t s = 0; ok && s < COUNT(readers); s++)
             if (strcmp(root->items[i].key, sections[s]) == 0 &&
                 (readers[s] != read_key || l->part == CONFIG_WHOLE))
@@ -380,8 +405,10 @@ void config_use_stores(const config *c) {
     assert(were_checked);
     functions_configure(c->functions, c->function_count);
     publishing_setting *tables = NEW_ARRAY(publishing_setting, c->table_count);
-    for (size_t i = 0; i < c->table_count; i++)
-        tables[i] = (publishing_setting){c->tables[i].name, c->tables[i].is_published};
-    publishing_configure(tables, c->table_count);
+    size_t count = 0;
+    for (const config_table *t = c->tables; t < c->tables + c->table_count; t++)
+        if (!t->obstacle)
+            tables[count++] = (publishing_setting){t->name, t->is_published};
+    publishing_configure(tables, count);
     free(tables);
 }

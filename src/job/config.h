@@ -31,6 +31,7 @@ typedef struct {
     const char *location; /* or NULL */
     bool is_published;    /* to Glue */
     conversion_settings settings;
+    const char *obstacle; /* the error, if a variable is not set and so the rest is incomplete */
     int line;
 } config_table;
 
@@ -84,10 +85,11 @@ typedef struct {
 
 typedef enum {
     CONFIG_WHOLE,
-    /* For commands that serve nothing: they need no secrets set, and open no table's schema.
-     * Of the entries of `jobs` they get only the names. */
+    /* For commands that serve nothing: they open no table's schema, and of the entries of `jobs`
+     * get only the names. What only a server uses may be incomplete, as its variables need not be
+     * set. Nor need those of tables and functions, which then have an `obstacle`. */
     CONFIG_WITHOUT_KEYS,
-    CONFIG_WITH_JOBS, /* the same, with the whole of each job */
+    CONFIG_WITH_JOBS, /* the same, with the whole of each job and table */
 } config_part;
 
 /* Reads `path`, or for NULL ./weir.yaml if there is one. A fault in the file is ERR_INPUT, as

@@ -45,6 +45,8 @@ bool config_complete_load(const config *c, const table_name *name, const char **
     const config_table *t = config_find_table(c, name);
     if (!t)
         return true;
+    if (t->obstacle)
+        return fail(err, ERR_INPUT, "%s", t->obstacle);
     const conversion_settings *declared = &t->settings;
     flags->written = declared->written;
     flags->evolve |= declared->evolve;

@@ -103,12 +103,8 @@ static bool add_function(config_reader *r, const char *name, const yaml_node *ma
                          bool needs_variables, config *out) {
     transform_function *f = PUSH(out->functions, out->function_count);
     *f = (transform_function){name, .retries = DEFAULT_RETRIES, .batch_bytes = DEFAULT_BATCH_BYTES};
-    if (read_settings(r, map, stands_in, f))
-        return true;
-    if (needs_variables || !strstr(r->err->text, "the environment variable"))
-        return false;
-    f->obstacle = arena_text(r->memory, span_of(r->err->text));
-    return true;
+    return read_settings(r, map, stands_in, f) ||
+           (!needs_variables && (f->obstacle = config_excuse(r)));
 }
 
 bool config_read_transform(config_reader *r, const yaml_node *stream, bool needs_variables,

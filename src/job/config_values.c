@@ -73,6 +73,7 @@ static bool add_variable(config_reader *r, const char **text, buf *out) {
         buf_add_text(out, value);
     else
         fail(err, ERR_INPUT, "the environment variable %s is not set", name);
+    r->lacks_variable = !value;
     free(name);
     *text += len + 1;
     return value != NULL;
@@ -100,6 +101,13 @@ const char *config_expand(config_reader *r, const char *text, int line) {
     if (!ok)
         yaml_locate(r->path, line, r->err);
     return expanded;
+}
+
+const char *config_excuse(config_reader *r) {
+    if (!r->lacks_variable)
+        return NULL;
+    r->lacks_variable = false;
+    return arena_text(r->memory, span_of(r->err->text));
 }
 
 static const char *beside_file(config_reader *r, const char *path) {
@@ -199,7 +207,7 @@ static bool read_item(config_reader *r, const yaml_node *item, const map_form *f
     for (const key_group *g = form->groups; g < form->groups + COUNT(form->groups) && g->table; g++)
         for (const option *o = g->table; o->name; o++) {
             if (strcmp(o->name, item->key) == 0)
-                return set_option(r, o, g->settings, item);
+                return set_option(r, o, g->settings, item) || (g->is_unneeded && config_excuse(r));
             suggest_offer(&near, o->name);
         }
     refuse_key(form, &near, r->err);

@@ -11,6 +11,7 @@ typedef struct {
     arena *memory;
     name_table *variables; /* those that the file uses, each with its NUL */
     error *err;
+    bool lacks_variable; /* see config_excuse */
 } config_reader;
 
 /* Keys that fill one struct. A value that is called FILE, FOLDER, SCHEMA or PRESET is relative to
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
     const option *table;
     void *settings;
+    bool is_unneeded; /* a value whose variable is not set is passed over */
 } key_group;
 
 typedef struct {
@@ -36,6 +38,10 @@ MUST_USE bool config_read_value(config_reader *r, const yaml_node *node, const o
 
 /* Replaces each ${NAME}, and makes $${ a plain ${. NULL on failure. */
 const char *config_expand(config_reader *r, const char *text, int line);
+
+/* After a failure: its text if the cause is a variable that is not set, and otherwise NULL. A
+ * command that does not need the entry may then read on. */
+const char *config_excuse(config_reader *r);
 
 /* Makes the error one about that line, with flags called by their keys. Returns false. */
 bool config_locate(const char *path, int line, error *err);

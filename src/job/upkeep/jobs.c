@@ -83,15 +83,10 @@ static bool add_job(config_reader *r, const yaml_node *item, const job_kind *kin
     return yaml_locate(r->path, item->line, r->err);
 }
 
-bool upkeep_read_table(config_reader *r, const yaml_node *entry, const table_name *table,
-                       config *c) {
-    for (size_t i = 0; i < entry->count; i++) {
-        const yaml_node *item = &entry->items[i];
-        if ((strcmp(item->key, "retain") == 0 && !add_job(r, item, &retain_job, table, c)) ||
-            (strcmp(item->key, "compact") == 0 && !add_job(r, item, &compact_job, table, c)))
-            return false;
-    }
-    return true;
+bool upkeep_read_key(config_reader *r, const yaml_node *item, const table_name *table, config *c) {
+    if (strcmp(item->key, "retain") == 0)
+        return add_job(r, item, &retain_job, table, c);
+    return strcmp(item->key, "compact") != 0 || add_job(r, item, &compact_job, table, c);
 }
 
 static bool is_for(const config_job *job, const table_name *table) {

@@ -28,9 +28,9 @@ MUST_USE bool upkeep_check_delivery(const error *undelivered, job_outcome *out, 
 /* NULL if the job is of neither kind. */
 const upkeep_settings *upkeep_of(const config_job *job);
 
-/* Adds the jobs that a table's entry stands for. */
-MUST_USE bool upkeep_read_table(config_reader *r, const yaml_node *entry, const table_name *table,
-                                config *c);
+/* Adds the job, if any, that a key of a table's entry stands for. */
+MUST_USE bool upkeep_read_key(config_reader *r, const yaml_node *item, const table_name *table,
+                              config *c);
 
 /* Whether the file's upkeep suits a table as it is, or as it will be made. */
 MUST_USE bool upkeep_check_table(const config *c, const table_def *t, error *err);
