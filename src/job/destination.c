@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hex.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/stage.h"
@@ -136,8 +137,7 @@ bool destination_check_own(const char *path, error *err) {
     const size_t id_len = sizeof(id_text) - 1;
     /* A --prefix that does not end with a slash runs on into the name. */
     for (const char *part = name; (part = strstr(part, "part-")); part++)
-        if (fnmatch("part-*-*.*", part, 0) == 0 &&
-            strspn(part + strlen("part-"), "0123456789abcdef") == id_len)
+        if (fnmatch("part-*-*.*", part, 0) == 0 && hex_count(part + strlen("part-")) == id_len)
             return true;
     return strcmp(name, REJECTS_INSIDE) == 0 ||
            fail(err, ERR_EXISTS, "--overwrite would delete %s, which weir did not write", path);

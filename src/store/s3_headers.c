@@ -5,6 +5,7 @@
 
 #include "base/base64.h"
 #include "base/calendar.h"
+#include "base/hex.h"
 #include "base/memory.h"
 #include "base/units.h"
 
@@ -34,7 +35,7 @@ void s3_header_add(struct aws_http_message *message, const char *name, const cha
 
 bool s3_etag_parse(const char *etag, bucket_checksums *out) {
     etag += *etag == '"';
-    if (strspn(etag, "0123456789abcdef") != (size_t)2 * MD5_BYTES)
+    if (hex_count(etag) != (size_t)2 * MD5_BYTES)
         return false;
     for (size_t i = 0; i < MD5_BYTES; i++, etag += 2)
         out->md5[i] = (uint8_t)strtoul((char[]){etag[0], etag[1], 0}, NULL, 16);

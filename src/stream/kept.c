@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/base64.h"
+#include "base/hex.h"
 #include "base/members.h"
 #include "base/memory.h"
 #include "base/threads.h"
@@ -62,8 +63,7 @@ bool kept_remove_forgotten(lake *l, const rejects_row *like, error *err) {
     for (const struct dirent *entry; ok && listing && (entry = readdir(listing));) {
         id_text id = {0};
         size_t len = sizeof id.text - 1;
-        if (strspn(entry->d_name, "0123456789abcdef") != len ||
-            strcmp(entry->d_name + len, ".jsonl") != 0)
+        if (hex_count(entry->d_name) != len || strcmp(entry->d_name + len, ".jsonl") != 0)
             continue;
         memcpy(id.text, entry->d_name, len);
         char *path = text_format("%s/%s", folder, entry->d_name);

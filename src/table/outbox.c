@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 
+#include "base/hex.h"
 #include "base/memory.h"
 #include "catalog/dropped.h"
 #include "catalog/runs.h"
@@ -49,7 +50,7 @@ void outbox_release(lake *l, const char *run_id) {
 
 bool is_run_id(const char *name) {
     size_t len = sizeof(id_text) - 1;
-    return strspn(name, "0123456789abcdef") == len && !name[len];
+    return hex_count(name) == len && !name[len];
 }
 
 /* No drop can come between the look at the leases and the commit. */

@@ -6,6 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/hex.h"
 #include "base/members.h"
 #include "base/memory.h"
 #include "catalog/backups.h"
@@ -52,7 +53,7 @@ char *trail_key(const trail_name *name) {
 bool trail_name_parse(const char *text, trail_name *out) {
     enum { ID_BYTES = sizeof out->lake.text - 1 };
     *out = (trail_name){0};
-    if (*text++ != '.' || strspn(text, "0123456789abcdef") != ID_BYTES)
+    if (*text++ != '.' || hex_count(text) != ID_BYTES)
         return false;
     memcpy(out->lake.text, text, ID_BYTES);
     text += ID_BYTES;

@@ -57,7 +57,7 @@ static void manifest_print(const manifest *m, buf *out) {
 static bool read_hex(const json_t *line, const char *name, char *out, size_t size) {
     const char *text = member_text(line, name);
     snprintf(out, size, "%s", text);
-    return strspn(text, "0123456789abcdef") == size - 1 && !text[size - 1];
+    return hex_count(text) == size - 1 && !text[size - 1];
 }
 
 static const char *read_path(manifest *m, const json_t *line, const char *name) {

@@ -1,6 +1,7 @@
 /* purge_backups.c: the source backups and the error output of Firehose streams. The catalog forgets
  * an object once it is delivered, so they are known by their prefixes and names. */
 #include "base/base64.h"
+#include "base/hex.h"
 #include "base/memory.h"
 #include "base/threads.h"
 #include "job/upkeep/purge.h"
@@ -30,8 +31,7 @@ static const char *extension_of(const place *at, const char *url) {
         if (*rest != '-' || !ascii_is_digit((uint8_t)rest[1]))
             continue;
         rest += 1 + strspn(rest + 1, "0123456789");
-        while (*form && *rest &&
-               (*form == '-' ? *rest == '-' : !!strchr("0123456789abcdef", *rest)))
+        while (*form && *rest && (*form == '-' ? *rest == '-' : hex_count(rest) > 0))
             form++, rest++;
         found = *form ? NULL : rest;
     }
