@@ -59,6 +59,8 @@ void parser_free(parser *p) {
     buf_free(&p->unescaped);
     buf_free(&p->extra_text);
     buf_free(&p->extra_path);
+    buf_free(&p->record_marks);
+    buf_free(&p->value_marks);
     plan_free(&p->plan);
     batch_free(&p->batch);
     free(p);

@@ -239,8 +239,10 @@ static const uint8_t *parse_parts(parser *ps, const record_text *records, const 
 parsed ISA(parse_records)(parser *ps, const record_text *records, size_t *offset) {
     const uint8_t *p = records->text + *offset;
     if (*offset == 0) {
+        span text = {p, records->len};
+        ps->marks = ISA(marks_make)(text, &ps->record_marks);
         /* One check of the whole text costs far less than one for each string. */
-        ps->is_all_utf8 = ISA(utf8_is_valid)((span){p, records->len});
+        ps->is_all_utf8 = ps->marks.is_ascii || ISA(utf8_is_valid)(text);
         ps->text = p;
         ps->part = records->parts;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/isa.h"
+#include "json/marks.h"
 #include "json/parser.h"
 #include "json/plan.h"
 
@@ -24,6 +25,7 @@ struct parser {
     size_t rows, max_rows;
     bool is_contradicted;
     const uint8_t *text;
+    text_marks marks;        /* of the text that values are parsed from */
     const record_part *part; /* being parsed; NULL if the text has none */
     buf arrivals;
     buf records;          /* the span of each row */
@@ -42,7 +44,7 @@ struct parser {
     parser_reject *rejects;
     size_t reject_count;
     parser_totals totals;
-    buf key, unescaped, extra_text, extra_path; /* scratch */
+    buf key, unescaped, extra_text, extra_path, record_marks, value_marks; /* scratch */
 };
 
 /* Notes that the value which starts here goes to _extra. */

@@ -43,7 +43,11 @@ static void fill_from_value(parser *ps, const plan_tap *t, span value, size_t ro
         return;
     const uint8_t *kept = arena_copy(&ps->batch.text, (span){value.ptr, value.len + 1}).ptr;
     size_t misfit_count = ps->misfit_count;
-    if (!ISA(parse_any_value)(ps, t->target, kept, row)) {
+    text_marks of_records = ps->marks;
+    ps->marks = ISA(marks_make)((span){kept, value.len}, &ps->value_marks);
+    bool is_parsed = ISA(parse_any_value)(ps, t->target, kept, row);
+    ps->marks = of_records;
+    if (!is_parsed) {
         column_roll_back(t->target->column, row, row + 1);
         ps->is_too_big = false;
         parser_add_misfit(ps, kept);

@@ -110,8 +110,8 @@ typedef struct {
     bool is_negative;
 } short_number;
 
-ALWAYS_INLINE bool read_short_number(const plan_node *n, const uint8_t *p, bool allows_point,
-                                     short_number *out) {
+ALWAYS_INLINE bool read_short_number(const parser *ps, const plan_node *n, const uint8_t *p,
+                                     bool allows_point, short_number *out) {
     bool is_quoted = *p == '"';
     if (is_quoted) {
         if (UNLIKELY(!n->takes_quoted))
@@ -121,12 +121,11 @@ ALWAYS_INLINE bool read_short_number(const plan_node *n, const uint8_t *p, bool 
         __asm__ volatile("");
     }
     bool is_negative = *p == '-', has_point = false;
-    uint64_t others = ~(uint64_t)(between32(p, '0', '9') | is_negative);
+    uint64_t others = ~(uint64_t)(marks_digits(&ps->marks, p) | is_negative);
     size_t whole_end = (size_t)__builtin_ctzll(others), len = whole_end;
     if (allows_point) {
-        uint64_t point = others & -others & between32(p, '.', '.');
-        has_point = point != 0;
-        len = (size_t)__builtin_ctzll(others ^ point);
+        has_point = p[whole_end] == '.';
+        len = (size_t)__builtin_ctzll(others & (others - has_point));
     }
     size_t whole = whole_end - is_negative, decimals = len - whole_end - has_point;
     bool ends_well = is_quoted ? p[len] == '"' : (p[len] | 0x20) != 'e' && p[len] != '.';
@@ -146,7 +145,7 @@ ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t
     case OP_STRING: {
         if (UNLIKELY(*p != '"'))
             break;
-        const uint8_t *stop = scan_plain_text(p + 1);
+        const uint8_t *stop = marks_next_stop(&ps->marks, p + 1);
         if (UNLIKELY(*stop != '"'))
             return parse_escaped_string(ps, c, p, slot);
         COLUMN_PUT(c, slot, span, span_between(p + 1, stop));
@@ -154,7 +153,7 @@ ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t
     }
     case OP_BIGINT:
     case OP_SMALL_INTEGER: {
-        if (UNLIKELY(!read_short_number(n, p, false, &number) || number.digits > n->max))
+        if (UNLIKELY(!read_short_number(ps, n, p, false, &number) || number.digits > n->max))
             break;
         int64_t sign = -(int64_t)number.is_negative, value = ((int64_t)number.digits ^ sign) - sign;
         if (n->op == OP_BIGINT)
@@ -164,7 +163,7 @@ ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t
         return number.end;
     }
     case OP_DOUBLE: {
-        if (UNLIKELY(!read_short_number(n, p, true, &number) ||
+        if (UNLIKELY(!read_short_number(ps, n, p, true, &number) ||
                      (number.digits >> 53 && !number.decimals)))
             break;
         double magnitude = decimal_to_double(number.digits, (unsigned)number.decimals);
@@ -180,7 +179,7 @@ ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t
     }
     case OP_TIMESTAMP: {
         int64_t micros;
-        if (n->takes_quoted && !n->rules && read_short_number(n, p, false, &number) &&
+        if (n->takes_quoted && !n->rules && read_short_number(ps, n, p, false, &number) &&
             !number.is_negative &&
             whole_epoch_to_timestamp(number.digits, c->type->epoch, &micros)) {
             COLUMN_PUT(c, slot, int64_t, micros);
@@ -188,7 +187,7 @@ ALWAYS_INLINE const uint8_t *parse_value(parser *ps, plan_node *n, const uint8_t
         }
         if (*p != '"')
             break;
-        const uint8_t *stop = scan_plain_text(p + 1);
+        const uint8_t *stop = marks_next_stop(&ps->marks, p + 1);
         if (*stop != '"' || !rfc3339_to_timestamp(span_between(p + 1, stop), &micros))
             break;
         COLUMN_PUT(c, slot, int64_t, micros);
