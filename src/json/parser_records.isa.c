@@ -141,7 +141,7 @@ static const uint8_t *parse_text(parser *ps, const record_text *records, const u
         const uint8_t *end = parse_row(ps, p);
         if (UNLIKELY(ps->refusal))
             refuse_row(ps, p, end);
-        p = LIKELY(end) ? end + (*end == '\n') : reject_record(ps, records, p);
+        p = LIKELY(end) ? end : reject_record(ps, records, p);
     }
     return p;
 }

@@ -17,6 +17,8 @@ ALWAYS_INLINE const uint8_t *skip_space(const uint8_t *p) {
 /* Skips what may stand between records: white space, commas, the record separator of RFC 7464,
  * the byte-order marks that `cat` leaves, and an array's closing bracket. */
 ALWAYS_INLINE const uint8_t *skip_to_record(const uint8_t *p, bool in_array) {
+    if (LIKELY(*p == '\n' && p[1] == '{'))
+        return p + 1;
     while (*p != '{') {
         if (is_white_space(*p) || *p == ',' || *p == RECORD_SEPARATOR || (*p == ']' && in_array))
             p++;
