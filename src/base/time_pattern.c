@@ -122,9 +122,9 @@ static bool take_offset(span *text, int *minutes) {
 }
 
 bool time_pattern_read(span pattern, span text, int64_t *micros) {
-    static const char letters[] = "MdHmsS";
-    enum { MONTH, DAY, HOUR, MINUTE, SECOND, NANOS, YEAR };
-    int fields[] = {[MONTH] = 1, [DAY] = 1, [YEAR] = 1970}, offset = 0;
+    static const char letters[] = "MdHmsSD";
+    enum { MONTH, DAY, HOUR, MINUTE, SECOND, NANOS, DAY_OF_YEAR, YEAR };
+    int fields[] = {[MONTH] = 1, [DAY] = 1, [DAY_OF_YEAR] = -1, [YEAR] = 1970}, offset = 0;
     pattern_reader r = {.rest = pattern};
     for (element e; next_element(&r, &e);) {
         if (!e.letters || e.byte == 'Z' || e.byte == 'X') {
@@ -137,6 +137,7 @@ bool time_pattern_read(span pattern, span text, int64_t *micros) {
         bool is_short_year = which == YEAR && e.letters == 2;
         int digits = take_digits(&text,
                                  which == NANOS                    ? 9
+                                 : which == DAY_OF_YEAR            ? 3
                                  : which == YEAR && !is_short_year ? 4
                                                                    : 2,
                                  &fields[which]);
@@ -147,9 +148,12 @@ bool time_pattern_read(span pattern, span text, int64_t *micros) {
         fields[YEAR] += is_short_year ? 2000 : 0;
     }
     civil_date date = {fields[YEAR], fields[MONTH], fields[DAY]};
+    if (fields[DAY_OF_YEAR] >= 0)
+        date =
+            date_from_days(days_from_date((civil_date){date.year, 1, 1}) + fields[DAY_OF_YEAR] - 1);
     int64_t seconds = fields[HOUR] * 3600 + (fields[MINUTE] - offset) * 60 + fields[SECOND];
     *micros =
         days_from_date(date) * MICROS_PER_DAY + seconds * MICROS_PER_SECOND + fields[NANOS] / 1000;
-    return !text.len && date_is_valid(date) && fields[HOUR] < 24 && fields[MINUTE] < 60 &&
-           fields[SECOND] < 60;
+    return !text.len && date.year == fields[YEAR] && date_is_valid(date) && fields[HOUR] < 24 &&
+           fields[MINUTE] < 60 && fields[SECOND] < 60;
 }
