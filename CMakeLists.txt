@@ -41,9 +41,9 @@ else()
   list(REMOVE_ITEM sources ${cli_sources})
   add_isa_library(engine ${sources})
   include(cmake/console.cmake)
-  # DuckDB is not linked: only the commands that run SQL load it, and pay for that.
+  # The large libraries are not linked: only the commands that need one load it, and pay for that.
   target_link_directories(engine PUBLIC ${CMAKE_PREFIX_PATH}/lib)
-  target_link_libraries(engine PUBLIC snappy zstd deflate isal sqlite3 jq jansson microhttpd fyaml
+  target_link_libraries(engine PUBLIC snappy zstd deflate isal sqlite3 jq jansson fyaml
                         cbor crypto m pthread dl)
 
   add_executable(weir ${cli_sources})

@@ -8,6 +8,7 @@ typedef struct {
     void *member; /* a pointer, which gets the symbol's address */
 } library_symbol;
 
-/* The executable's rpath says where the file is. `purpose` is what the error calls it. */
+/* The executable's rpath says where the file is. `purpose` is what the error calls it. Any
+ * thread may call this, and once it has succeeded it only returns. */
 MUST_USE bool library_load(const char *file_name, const char *purpose,
                            const library_symbol *symbols, size_t count, error *err);

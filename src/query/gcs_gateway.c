@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <inttypes.h>
-#include <microhttpd.h>
 #include <openssl/crypto.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -13,6 +12,7 @@
 #include "base/memory.h"
 #include "base/names.h"
 #include "base/random.h"
+#include "query/httpd_api.h"
 #include "store/bucket_call.h"
 #include "store/buckets.h"
 #include "store/http_client.h"
@@ -38,8 +38,8 @@ typedef struct MHD_Connection connection;
 typedef struct MHD_Response response;
 
 static enum MHD_Result send_response(connection *c, unsigned status, response *r) {
-    enum MHD_Result result = MHD_queue_response(c, status, allocated(r));
-    MHD_destroy_response(r);
+    enum MHD_Result result = httpd.queue_response(c, status, allocated(r));
+    httpd.destroy_response(r);
     return result;
 }
 
@@ -68,7 +68,7 @@ static bool has_just_failed(const char *url) {
 static enum MHD_Result send_failure(connection *c, const char *url, const error *err) {
     note_failure(url, err);
     return send_response(c, err->code == ERR_NOT_FOUND ? 404 : GAVE_UP,
-                         MHD_create_response_empty(0));
+                         httpd.create_response_empty(0));
 }
 
 static bucket_call *start_call(bucket_request request) {
@@ -86,7 +86,7 @@ static void add_time(buf *out, const char *format, int64_t micros) {
 /* By this DuckDB notices an object that is replaced while it reads. */
 static response *with_version(response *r, const char *version) {
     char *tag = text_format("\"%s\"", version);
-    MHD_add_response_header(allocated(r), "ETag", tag);
+    httpd.add_response_header(allocated(r), "ETag", tag);
     free(tag);
     return r;
 }
@@ -98,11 +98,11 @@ static ssize_t give_nothing(void *context, uint64_t offset, char *to, size_t len
 
 static enum MHD_Result send_description(connection *c, const bucket_object *object) {
     response *r =
-        with_version(MHD_create_response_from_callback(object->size, 1, give_nothing, NULL, NULL),
+        with_version(httpd.create_response_from_callback(object->size, 1, give_nothing, NULL, NULL),
                      object->version);
     buf time = {0};
     add_time(&time, "%a, %d %b %Y %H:%M:%S GMT", object->modified);
-    MHD_add_response_header(r, "Last-Modified", buf_text(&time));
+    httpd.add_response_header(r, "Last-Modified", buf_text(&time));
     buf_free(&time);
     return send_response(c, 200, r);
 }
@@ -162,19 +162,19 @@ static enum MHD_Result send_bytes(connection *c, unsigned status, const char *ur
     }
     if (!version)
         r->version = text_copy(reply->object.version);
-    response *bytes = MHD_create_response_from_callback(len, MIN(len, (uint64_t)PIECE_BYTES),
-                                                        relay_give, r, relay_free);
+    response *bytes = httpd.create_response_from_callback(len, MIN(len, (uint64_t)PIECE_BYTES),
+                                                          relay_give, r, relay_free);
     return send_response(c, status, with_version(bytes, r->version));
 }
 
 static enum MHD_Result send_object(connection *c, const char *url, bool is_head) {
-    const char *range = MHD_lookup_connection_value(c, MHD_HEADER_KIND, "Range");
+    const char *range = httpd.lookup_connection_value(c, MHD_HEADER_KIND, "Range");
     if (range && !is_head) {
         char *dash;
         uint64_t first = strtoull(range + strcspn(range, "0123456789"), &dash, 10);
         uint64_t last = *dash ? strtoull(dash + 1, NULL, 10) : 0;
         if (last < first)
-            return send_response(c, 416, MHD_create_response_empty(0));
+            return send_response(c, 416, httpd.create_response_empty(0));
         return send_bytes(c, 206, url, first, last - first + 1, NULL);
     }
     bucket_call *call = start_call((bucket_request){BUCKET_HEAD, url});
@@ -206,8 +206,9 @@ static void write_page(const bucket_page *page, buf *out) {
 
 /* A delimiter is ignored: DuckDB matches whatever keys it is given against the whole pattern. */
 static enum MHD_Result send_listing(connection *c, const char *bucket) {
-    const char *prefix = MHD_lookup_connection_value(c, MHD_GET_ARGUMENT_KIND, "prefix"),
-               *token = MHD_lookup_connection_value(c, MHD_GET_ARGUMENT_KIND, "continuation-token");
+    const char *prefix = httpd.lookup_connection_value(c, MHD_GET_ARGUMENT_KIND, "prefix"),
+               *token =
+                   httpd.lookup_connection_value(c, MHD_GET_ARGUMENT_KIND, "continuation-token");
     char *url = text_format("%s%s", bucket, prefix ? prefix : "");
     bucket_call *call = start_call((bucket_request){BUCKET_LIST, url, .token = token});
     free(url);
@@ -219,13 +220,13 @@ static enum MHD_Result send_listing(connection *c, const char *bucket) {
     bucket_release(call);
     if (!page.len)
         return send_failure(c, bucket, &err);
-    response *r = MHD_create_response_from_buffer_copy(page.len, page.ptr);
+    response *r = httpd.create_response_from_buffer_copy(page.len, page.ptr);
     buf_free(&page);
     return send_response(c, 200, r);
 }
 
 static bool has_pass(connection *c) {
-    const char *given = MHD_lookup_connection_value(c, MHD_HEADER_KIND, "x-amz-security-token");
+    const char *given = httpd.lookup_connection_value(c, MHD_HEADER_KIND, "x-amz-security-token");
     size_t len = strlen(gateway.address.pass);
     return given && strlen(given) == len && CRYPTO_memcmp(given, gateway.address.pass, len) == 0;
 }
@@ -235,7 +236,7 @@ static enum MHD_Result on_request(void *context, connection *c, const char *path
                                   size_t *upload_len, void **state) {
     (void)context, (void)version, (void)upload;
     if (!has_pass(c) || *path != '/')
-        return send_response(c, 403, MHD_create_response_empty(0));
+        return send_response(c, 403, httpd.create_response_empty(0));
     /* An answer before the request's end would close the connection. */
     if (!*state || *upload_len) {
         *state = c;
@@ -249,10 +250,10 @@ static enum MHD_Result on_request(void *context, connection *c, const char *path
         error err;
         fail(&err, ERR_INPUT, "SQL cannot write %s: give it to `weir query` with -o", url);
         result = send_failure(c, url, &err);
-    } else if (MHD_lookup_connection_value(c, MHD_GET_ARGUMENT_KIND, "list-type")) {
+    } else if (httpd.lookup_connection_value(c, MHD_GET_ARGUMENT_KIND, "list-type")) {
         result = send_listing(c, url);
     } else if (has_just_failed(url)) {
-        result = send_response(c, GAVE_UP, MHD_create_response_empty(0));
+        result = send_response(c, GAVE_UP, httpd.create_response_empty(0));
     } else {
         result = send_object(c, url, is_head);
     }
@@ -264,22 +265,24 @@ static void start(void) {
     struct sockaddr_in loopback = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     gcs_gateway *a = &gateway.address;
     snprintf(a->pass, sizeof a->pass, "%s%s", random_id().text, random_id().text);
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD;
     /* clang-format off */
-    gateway.daemon = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD,
-                                      0, NULL, NULL, on_request, NULL,
-                                      MHD_OPTION_SOCK_ADDR, &loopback,
-                                      MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_BYTES,
-                                      MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
-                                      MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-                                      MHD_OPTION_END);
+    gateway.daemon = httpd.start_daemon(flags, 0, NULL, NULL, on_request, NULL,
+                                        MHD_OPTION_SOCK_ADDR, &loopback,
+                                        MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_BYTES,
+                                        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+                                        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                                        MHD_OPTION_END);
     /* clang-format on */
     if (gateway.daemon)
         snprintf(a->host, sizeof a->host, "127.0.0.1:%u",
-                 MHD_get_daemon_info(gateway.daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
+                 httpd.get_daemon_info(gateway.daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
 }
 
 const gcs_gateway *gcs_gateway_open(error *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!httpd_load(err))
+        return NULL;
     pthread_once(&once, start);
     if (gateway.daemon)
         return &gateway.address;

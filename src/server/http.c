@@ -39,15 +39,15 @@ const char *http_target(const http_request *r) {
 }
 
 const char *http_header(const http_request *r, const char *name) {
-    return MHD_lookup_connection_value(r->connection, MHD_HEADER_KIND, name);
+    return httpd.lookup_connection_value(r->connection, MHD_HEADER_KIND, name);
 }
 
 const char *http_parameter(const http_request *r, const char *name) {
-    return MHD_lookup_connection_value(r->connection, MHD_GET_ARGUMENT_KIND, name);
+    return httpd.lookup_connection_value(r->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
 size_t http_parameter_count(const http_request *r) {
-    return (size_t)MHD_get_connection_values(r->connection, MHD_GET_ARGUMENT_KIND, NULL, NULL);
+    return (size_t)httpd.get_connection_values(r->connection, MHD_GET_ARGUMENT_KIND, NULL, NULL);
 }
 
 bool http_client_is_gone(const http_request *r) {
@@ -100,7 +100,7 @@ static void hand_over(http_request *r, unsigned status, const char *content_type
 }
 
 void http_reply(http_request *r, unsigned status, const char *content_type, span body) {
-    hand_over(r, status, content_type, MHD_create_response_from_buffer_copy(body.len, body.ptr));
+    hand_over(r, status, content_type, httpd.create_response_from_buffer_copy(body.len, body.ptr));
 }
 
 bool http_reply_file(http_request *r, unsigned status, const char *content_type, const file *body,
@@ -108,7 +108,7 @@ bool http_reply_file(http_request *r, unsigned status, const char *content_type,
     int fd = fcntl(body->fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
         return fail_errno(err, "cannot send %s", body->path);
-    hand_over(r, status, content_type, MHD_create_response_from_fd_at_offset64(len, fd, offset));
+    hand_over(r, status, content_type, httpd.create_response_from_fd_at_offset64(len, fd, offset));
     return true;
 }
 
@@ -119,7 +119,7 @@ void http_resume_replied(loop *l) {
     pthread_mutex_unlock(&l->lock);
     for (; r; r = r->next_replied) {
         body_release(l->options->bodies, &r->body);
-        MHD_resume_connection(r->connection);
+        httpd.resume_connection(r->connection);
         l->suspended_requests--;
     }
 }
@@ -128,13 +128,13 @@ static enum MHD_Result send_reply(http_request *r) {
     for (size_t at = 0; at < r->reply_headers.len;) {
         const char *name = (const char *)r->reply_headers.ptr + at;
         const char *value = name + strlen(name) + 1;
-        MHD_add_response_header(r->reply, name, value);
+        httpd.add_response_header(r->reply, name, value);
         at += strlen(name) + strlen(value) + 2;
     }
     if (r->is_surplus || r->loop->is_stopping)
-        MHD_add_response_header(r->reply, MHD_HTTP_HEADER_CONNECTION, "close");
+        httpd.add_response_header(r->reply, MHD_HTTP_HEADER_CONNECTION, "close");
     r->loop->options->counts->replies[r->status]++;
-    return MHD_queue_response(r->connection, r->status, r->reply);
+    return httpd.queue_response(r->connection, r->status, r->reply);
 }
 
 static void make_room(http_request *r, uint64_t size) {
@@ -204,7 +204,7 @@ static enum MHD_Result on_progress(void *context, struct MHD_Connection *connect
         r->body.ptr[r->body.len] = 0;
     r->stage = HANDLING;
     l->suspended_requests++;
-    MHD_suspend_connection(connection);
+    httpd.suspend_connection(connection);
     l->options->handle(l->options->context, r);
     return MHD_YES;
 }
@@ -212,7 +212,7 @@ static enum MHD_Result on_progress(void *context, struct MHD_Connection *connect
 static void *on_target(void *context, const char *target, struct MHD_Connection *connection) {
     (void)context;
     http_request *r =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        httpd.get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     r->target.len = 0;
     buf_add(&r->target, target, strlen(target) + 1);
     return r;
@@ -222,7 +222,7 @@ static void end(http_request *r) {
     r->loop->open_requests -= r->stage != IDLE;
     body_release(r->loop->options->bodies, &r->body);
     if (r->reply)
-        MHD_destroy_response(r->reply);
+        httpd.destroy_response(r->reply);
     r->reply = NULL;
     r->reply_headers.len = 0;
     r->has_unread_body = false;
@@ -248,11 +248,12 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         *request = r = NEW(http_request);
         r->loop = l;
         r->connection = connection;
-        r->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        r->fd =
+            httpd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         r->is_surplus = ++l->options->counts->connections > l->options->max_connections;
         if (r->is_surplus)
-            MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
-                                      (unsigned)SURPLUS_IDLE_SECONDS);
+            httpd.set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                                        (unsigned)SURPLUS_IDLE_SECONDS);
         return;
     }
     l->options->counts->connections--;
@@ -273,14 +274,14 @@ struct MHD_Daemon *http_daemon_start(loop *l) {
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
                      MHD_USE_NO_THREAD_SAFETY | (options->tls_cert ? MHD_USE_TLS : 0);
     /* clang-format off */
-    return MHD_start_daemon(flags, 0, NULL, NULL, on_progress, l,
-                            MHD_OPTION_URI_LOG_CALLBACK, on_target, NULL,
-                            MHD_OPTION_NOTIFY_COMPLETED, on_end, l,
-                            MHD_OPTION_NOTIFY_CONNECTION, on_connection, l,
-                            MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
-                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT32_MAX,
-                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-                            MHD_OPTION_ARRAY, options->tls_cert ? tls : &tls[COUNT(tls) - 1],
-                            MHD_OPTION_END);
+    return httpd.start_daemon(flags, 0, NULL, NULL, on_progress, l,
+                              MHD_OPTION_URI_LOG_CALLBACK, on_target, NULL,
+                              MHD_OPTION_NOTIFY_COMPLETED, on_end, l,
+                              MHD_OPTION_NOTIFY_CONNECTION, on_connection, l,
+                              MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
+                              MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT32_MAX,
+                              MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                              MHD_OPTION_ARRAY, options->tls_cert ? tls : &tls[COUNT(tls) - 1],
+                              MHD_OPTION_END);
     /* clang-format on */
 }

@@ -57,7 +57,7 @@ static bool accept_one(loop *l) {
     if (fd < 0)
         return errno == EAGAIN || errno == ECONNABORTED;
     if (l->options->counts->connections < l->options->max_connections + SURPLUS_CONNECTIONS)
-        MHD_add_connection(l->daemon, fd, (struct sockaddr *)&peer, len);
+        httpd.add_connection(l->daemon, fd, (struct sockaddr *)&peer, len);
     else
         close(fd);
     size_t next = (owner->turn + 1) % l->options->threads;
@@ -73,13 +73,13 @@ static bool wait_for_work(loop *l, bool may_accept) {
     enum { DAEMON, WAKE, LISTEN, LINGERING };
     bool has_turn = &owner->loops[atomic_load(&owner->turn)] == l;
     struct pollfd fds[LINGERING + MAX_LINGERING] = {
-        [DAEMON] = {MHD_get_daemon_info(l->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN},
+        [DAEMON] = {httpd.get_daemon_info(l->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN},
         [WAKE] = {l->wake_fd, POLLIN},
         [LISTEN] = {may_accept && has_turn ? owner->fd : -1, POLLIN},
     };
     for (size_t i = 0; i < l->lingering_count; i++)
         fds[LINGERING + i] = (struct pollfd){l->lingering[i].fd, POLLIN};
-    int timeout = MHD_get_timeout_i(l->daemon);
+    int timeout = httpd.get_timeout_i(l->daemon);
     if ((!may_accept || l->lingering_count) && (timeout < 0 || timeout > TICK_MILLISECONDS))
         timeout = TICK_MILLISECONDS;
     poll(fds, LINGERING + l->lingering_count, timeout);
@@ -103,7 +103,7 @@ static void *run_loop(void *context) {
             give_up = clock_seconds() + STOP_SECONDS;
         }
         http_resume_replied(l);
-        MHD_run(l->daemon);
+        httpd.run(l->daemon);
     }
     return NULL;
 }
@@ -124,7 +124,8 @@ static bool open_loop(listener *owner, loop *l, error *err) {
 listener *listener_start(int fd, const listener_options *options, error *err) {
     listener *l = NEW(listener);
     *l = (listener){*options, fd, NEW_ARRAY(loop, options->threads)};
-    bool ok = fcntl(fd, F_SETFL, O_NONBLOCK) == 0 || fail_errno(err, "cannot listen");
+    bool ok = httpd_load(err) &&
+              (fcntl(fd, F_SETFL, O_NONBLOCK) == 0 || fail_errno(err, "cannot listen"));
     for (size_t i = 0; ok && i < options->threads; i++)
         ok = open_loop(l, &l->loops[i], err);
     while (ok && l->started < options->threads) {
@@ -155,7 +156,7 @@ void listener_close(listener *l) {
         pthread_join(l->loops[i].thread, NULL);
     for (loop *each = l->loops; each < l->loops + l->options.threads && each->listener; each++) {
         if (each->daemon)
-            MHD_stop_daemon(each->daemon);
+            httpd.stop_daemon(each->daemon);
         while (each->lingering_count)
             close(each->lingering[--each->lingering_count].fd);
         while (each->wakers)

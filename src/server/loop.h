@@ -3,9 +3,9 @@
  * A request's connection is suspended from its last byte until its reply. */
 #pragma once
 
-#include <microhttpd.h>
 #include <pthread.h>
 
+#include "query/httpd_api.h"
 #include "server/listener.h"
 
 enum { MAX_LINGERING = 32 };

@@ -33,6 +33,5 @@ typedef struct {
 extern event_library libevent;
 extern ssl_library libssl;
 
-/* For the thread that starts the server, before it starts a listener's. */
 MUST_USE bool libevent_load(error *err);
 MUST_USE bool libssl_load(error *err);
