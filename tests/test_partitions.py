@@ -148,15 +148,21 @@ def test_a_jq_key_negates_zero_to_zero(convert):
 
 
 @pytest.mark.parametrize("program", [".name | ascii_upcase", ". | .name | ascii_upcase"])
-def test_a_jq_key_sees_each_record_as_jq_would(convert, program):
+@pytest.mark.parametrize("schema", [(), ("--schema", "i int, name string"), ("--schema", "i int")])
+def test_a_jq_key_sees_each_record_as_jq_would(convert, program, schema):
     text = r"""
         {"i": 0, "name": "a", "cut": "\ud83d"}
         {"i": 1, "name": "a", "n\u0061me": "b"}
         {"i": 2, "inner": {"name": "a"}, "name": "c"}
         {"i": 3, "name": "a"}
+        {"i": 4, "name": "d", "NAME": "x"}
+        {"i": 5, "NAME": "x", "name"  :
+            "e"}
+        {"i": 6, "NAME": "x"}
+        {"i": 7, "inner": {"name": "x"}}
     """
-    out = convert(text, "--partition-by", f"k={program}", folder=True)
-    assert by_row(out, "k") == [("A",), ("B",), ("C",), ("A",)]
+    out = convert(text, "--partition-by", f"k={program}", *schema, folder=True)
+    assert [key for (key,) in by_row(out, "k")] == [*"ABCADE", None, None]
 
 
 def test_a_jq_key_that_reads_the_clock_is_not_remembered(convert):

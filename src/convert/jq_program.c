@@ -99,6 +99,10 @@ void jq_program_free(jq_program *p) {
     free(p);
 }
 
+const name_table *jq_program_reads(const jq_program *p) {
+    return p->reads_whole ? NULL : &p->reads;
+}
+
 void jq_program_set_path(jq_program *p, const char *path) {
     jv_free(p->path);
     p->path = jv_string(path);
@@ -150,7 +154,7 @@ span jq_program_run(void *program, span record) {
     p->picked.len = 0;
     if (!p->reads_whole && !p->reads.count)
         buf_add_text(&p->picked, "{}");
-    else if (!ISA_CALL(pick_members)(record, p->reads_whole ? NULL : &p->reads, &p->picked))
+    else if (!ISA_CALL(pick_members)(record, jq_program_reads(p), &p->picked))
         return evaluate(p, jv_parse_sized((const char *)record.ptr, (int)record.len));
     return p->reads_whole || p->reads_clock ? evaluate_picked(p) : recall_or_evaluate(p);
 }

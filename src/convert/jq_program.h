@@ -2,13 +2,16 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/span.h"
+#include "base/names.h"
 
 typedef struct jq_program jq_program;
 
 /* A program that does not compile is ERR_USAGE, in jq's own words. */
 jq_program *jq_program_new(const char *text, error *err);
 void jq_program_free(jq_program *p);
+
+/* The keys of the only members that it can see; or NULL, if it may use the whole record. */
+const name_table *jq_program_reads(const jq_program *p);
 
 /* Sets `$path`. */
 void jq_program_set_path(jq_program *p, const char *path);

@@ -303,6 +303,8 @@ static bool make_taps(const layout *l, const convert_options *options, parser_ta
             taps[i].context = jq_program_new(l->keys[i].program, err);
         if (!taps[i].context)
             return false;
+        if (!options->jq_is_untrusted)
+            taps[i].reads = jq_program_reads(taps[i].context);
     }
     return true;
 }

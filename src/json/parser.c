@@ -9,6 +9,8 @@ enum { MAX_BATCH_ROWS = 8192, MAX_EXTRA_PATHS = 1000, MAX_EXTRA_PATH_BYTES = 200
 static void plan_tap_init(parser *p, plan_tap *t, const parser_tap *tap, column *c) {
     *t = (plan_tap){.tap = tap, .target = plan_add_node(&p->plan, c, 1)};
     plan_node *n = p->plan.root;
+    for (size_t i = 0; tap->reads && i < tap->reads->count; i++)
+        *PUSH(t->fields, t->field_count) = plan_find(&p->plan, n, tap->reads->names[i]);
     for (size_t i = 0;
          !tap->compute && !tap->is_arrival && !tap->given_key.len && i < tap->path.count; i++) {
         span key = tap->path.steps[i].key;
@@ -61,6 +63,7 @@ void parser_free(parser *p) {
     buf_free(&p->extra_path);
     buf_free(&p->record_marks);
     buf_free(&p->value_marks);
+    buf_free(&p->members);
     plan_free(&p->plan);
     batch_free(&p->batch);
     free(p);

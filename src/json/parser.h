@@ -24,6 +24,8 @@ typedef struct {
      * until its next call; or nothing, for NULL. */
     span (*compute)(void *context, span record);
     void *context;
+    /* If set, `compute` needs only the members with these exact keys, and may get no others. */
+    const name_table *reads;
     /* If set, a string that it refuses does not fit the column. */
     bool (*accepts)(const field *column, span text, size_t room);
     size_t room;

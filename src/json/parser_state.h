@@ -9,8 +9,8 @@
 typedef struct {
     const parser_tap *tap;
     plan_node *target; /* of the tap's column */
-    /* The fields along the path, as far as the schema has structs. The parser notes where their
-     * values start, so the tap need not search the record. */
+    /* The fields along the path, as far as the schema has structs; or those that it `reads`. The
+     * parser notes where their values start, so the tap need not search the record. */
     plan_node **fields;
     size_t field_count;
 } plan_tap;
@@ -44,7 +44,7 @@ struct parser {
     parser_reject *rejects;
     size_t reject_count;
     parser_totals totals;
-    buf key, unescaped, extra_text, extra_path, record_marks, value_marks; /* scratch */
+    buf key, unescaped, extra_text, extra_path, record_marks, value_marks, members; /* scratch */
 };
 
 /* Notes that the value which starts here goes to _extra. */

@@ -2,6 +2,7 @@
 #include "base/calendar.h"
 #include "json/escape.h"
 #include "json/parser_state.h"
+#include "json/scan.h"
 
 static const uint8_t *locate(parser *ps, const plan_tap *t, span record) {
     const uint8_t *p = record.ptr;
@@ -64,6 +65,45 @@ static void fill_from_value(parser *ps, const plan_tap *t, span value, size_t ro
     parser_totals_count(&ps->totals, name, 1);
 }
 
+/* Where the member starts whose value is at `p`, if its key is written as exactly `key`. */
+static const uint8_t *member_start(span record, const uint8_t *p, span key) {
+    do
+        p--;
+    while (*p == ':' || is_white_space(*p));
+    if ((size_t)(p - record.ptr) < key.len + 2)
+        return NULL;
+    const uint8_t *quote = p - key.len - 1;
+    bool is_key = *quote == '"' && quote[-1] != '\\' && span_equal((span){quote + 1, key.len}, key);
+    return is_key ? quote : NULL;
+}
+
+/* An object of the members that the tap reads. A field also takes other spellings of its key, and
+ * if one of those came last, only the whole record will do. */
+static span members_read(parser *ps, const plan_tap *t, span record) {
+    buf *out = &ps->members;
+    out->len = 0;
+    buf_add_byte(out, '{');
+    for (size_t i = 0; i < t->field_count; i++) {
+        const uint8_t *value = t->fields[i]->value_start;
+        if (!value)
+            continue;
+        const uint8_t *start = member_start(record, value, t->tap->reads->names[i]);
+        if (!start)
+            return record;
+        if (out->len > 1)
+            buf_add_byte(out, ',');
+        buf_add_span(out, span_between(start, skip_value(value, 1)));
+    }
+    buf_add_byte(out, '}');
+    buf_text(out);
+    return buf_span(out);
+}
+
+static void fill_from_program(parser *ps, const plan_tap *t, span record, size_t row) {
+    span input = t->tap->reads ? members_read(ps, t, record) : record;
+    fill_from_value(ps, t, t->tap->compute(t->tap->context, input), row);
+}
+
 static void fill_from_arrival(parser *ps, column *c, size_t row) {
     int64_t arrival = ps->part ? ps->part->arrival : ps->options.now;
     if (c->type->kind == TYPE_DATE)
@@ -90,7 +130,7 @@ void ISA(fill_taps)(parser *ps, span record, size_t row) {
         else if (t->tap->given_key.len)
             fill_from_annotation(ps, t, row);
         else if (t->tap->compute)
-            fill_from_value(ps, t, t->tap->compute(t->tap->context, record), row);
+            fill_from_program(ps, t, record, row);
         else
             fill_from_path(ps, t, record, row);
     }
