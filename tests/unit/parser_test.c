@@ -115,17 +115,17 @@ static uint64_t next_random(uint64_t *state) {
 
 static void numbers_of_every_length_match_the_c_library(void) {
     uint64_t seed = 1;
-    for (int round = 0; round < 3000; round++) {
-        char number[64] = "-";
-        size_t len = next_random(&seed) % 2, whole = 1 + next_random(&seed) % 20;
-        size_t decimals = next_random(&seed) % 2 ? next_random(&seed) % 20 : 0;
+    for (int round = 0; round < 6000; round++) {
+        char number[80] = "-";
+        size_t len = next_random(&seed) % 2, whole = 1 + next_random(&seed) % 36;
+        size_t decimals = next_random(&seed) % 2 ? next_random(&seed) % 36 : 0;
         for (size_t i = 0; i < whole + decimals; i++) {
             if (i == whole)
                 number[len++] = '.';
             bool leads = i == 0 && whole > 1;
             number[len++] = (char)('0' + leads + next_random(&seed) % (10U - leads));
         }
-        char *input = text_format("{\"d\":%s,\"i\":%s}", number, number);
+        char *input = text_format("%*s{\"d\":%s,\"i\":%s}", round % 8, "", number, number);
         fixture f = {0};
         const column *c = parse(&f, "d double, i bigint", input).batch->root.children;
         CHECK(c[0].count == 1 && *(double *)c[0].values == strtod(number, NULL), "%s", number);
