@@ -3,6 +3,8 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/threads.h"
@@ -11,19 +13,25 @@
 enum { THREADS = 6, ARENAS = 4 };
 #define BLOCK (8 * MIB)
 
-static void *blocks[THREADS];
+static uintptr_t middles[THREADS];
 static pthread_barrier_t all_hold;
 
 static void use_a_block(void *context, size_t index) {
     (void)context;
-    blocks[index] = allocate(BLOCK);
+    volatile uint8_t *block = allocate(BLOCK);
+    block[BLOCK / 2] = 1;
+    middles[index] = (uintptr_t)(block + BLOCK / 2);
     pthread_barrier_wait(&all_hold);
-    free(blocks[index]);
+    free((void *)block);
 }
 
-/* A sanitizer has an allocator of its own, and then this is always 0. */
-static size_t heap_bytes(void) {
-    return mallinfo2().arena;
+static size_t blocks_in_memory(void) {
+    size_t count = 0, page = (size_t)sysconf(_SC_PAGESIZE);
+    for (size_t i = 0; i < THREADS; i++) {
+        unsigned char state;
+        count += mincore((void *)(middles[i] / page * page), page, &state) == 0 && (state & 1);
+    }
+    return count;
 }
 
 static void test_trimming_reaches_every_arena(void) {
@@ -32,15 +40,16 @@ static void test_trimming_reaches_every_arena(void) {
     pthread_barrier_init(&all_hold, NULL, THREADS);
     for (int round = 0; round < 5; round++) {
         run_on_threads(THREADS, use_a_block, NULL);
-        size_t kept = heap_bytes();
-        CHECK(!kept || kept >= THREADS * BLOCK, "only %zu bytes are kept", kept);
+        CHECK(blocks_in_memory() == THREADS, "only %zu are kept", blocks_in_memory());
         heap_trim();
-        CHECK(heap_bytes() < BLOCK, "%zu bytes are left", heap_bytes());
+        CHECK(blocks_in_memory() == 0, "%zu are left", blocks_in_memory());
     }
     pthread_barrier_destroy(&all_hold);
 }
 
 int main(void) {
-    RUN(test_trimming_reaches_every_arena);
+    free(allocate(1));
+    if (mallinfo2().arena) /* a sanitizer has an allocator of its own */
+        RUN(test_trimming_reaches_every_arena);
     return test_summary();
 }
