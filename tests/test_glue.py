@@ -59,6 +59,9 @@ def test_lists_come_in_pages(lake: Lake) -> None:
     ]
     pages = lake.glue.get_paginator("get_tables").paginate(DatabaseName="db", **paging)
     assert [t["Name"] for page in pages for t in page["TableList"]] == names
+    some = {"DatabaseName": "db", "Expression": "n0|n3|n4"}
+    pages = lake.glue.get_paginator("get_tables").paginate(**some, **paging)
+    assert [[t["Name"] for t in page["TableList"]] for page in pages] == [["n0", "n3"], ["n4"]]
     assert lake.glue.get_tables(DatabaseName="n0")["TableList"] == []
 
 

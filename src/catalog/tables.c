@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/name_pattern.h"
 #include "catalog/databases.h"
 #include "catalog/sql.h"
 #include "format/by_name.h"
@@ -113,6 +114,20 @@ bool catalog_list_busy_tables(catalog *c, table_name **names, size_t *count, err
     const char *sql = "SELECT database_name || '.' || name FROM tables WHERE name IS NOT NULL"
                       " AND id IN (SELECT table_id FROM outbox) ORDER BY database_name, name";
     return read_names(sql_query(c, sql, NO_ARGUMENTS), names, count, err);
+}
+
+bool catalog_list_table_page(catalog *c, table_page page, table_name **names, size_t *count,
+                             error *err) {
+    const char *sql =
+        "SELECT name FROM tables WHERE database_name = $1 AND name >= $2 ORDER BY name";
+    sql_rows rows = sql_query(c, sql, WITH(TEXT(page.database), TEXT(page.from)));
+    *names = NULL;
+    *count = 0;
+    bool ok = true;
+    while (ok && *count < page.most && sql_next(&rows))
+        if (!*page.pattern || name_matches(page.pattern, sql_text(&rows, 0)))
+            ok = table_name_join(page.database, sql_text(&rows, 0), PUSH(*names, *count), err);
+    return sql_end(&rows, err) && ok;
 }
 
 bool catalog_add_namesakes(catalog *c, const char *name, table_name **names, size_t *count,

@@ -121,6 +121,17 @@ MUST_USE bool catalog_list_tables(catalog *c, table_name **names, size_t *count,
 /* The same, but only those with runs in the outbox. */
 MUST_USE bool catalog_list_busy_tables(catalog *c, table_name **names, size_t *count, error *err);
 
+typedef struct {
+    const char *database;
+    const char *from;    /* no table with a smaller name is wanted */
+    const char *pattern; /* see name_pattern.h; an empty one takes all */
+    size_t most;
+} table_page;
+
+/* The first tables that the page wants, sorted by name. The caller frees `*names`. */
+MUST_USE bool catalog_list_table_page(catalog *c, table_page page, table_name **names,
+                                      size_t *count, error *err);
+
 /* Appends the tables that have this name, in any database, to a list that PUSH has made. */
 MUST_USE bool catalog_add_namesakes(catalog *c, const char *name, table_name **names, size_t *count,
                                     error *err);

@@ -1,6 +1,5 @@
 /* metadata.c: the catalog, its databases and its tables, as Athena shows them. */
 #include "base/memory.h"
-#include "base/name_pattern.h"
 #include "catalog/databases.h"
 #include "server/aws/athena/state.h"
 #include "server/aws/paging.h"
@@ -150,10 +149,11 @@ static bool add_tables(aws_call *call, const char *within, size_t most, json_t *
         return false;
     table_name *names;
     size_t count;
-    bool ok = catalog_list_tables(call->lake->catalog, &names, &count, &call->err);
+    /* With the last of the page before, and one to show that there are more. */
+    table_page page = {within, after, pattern, most + 2};
+    bool ok = catalog_list_table_page(call->lake->catalog, page, &names, &count, &call->err);
     for (size_t i = 0; ok && i < count && json_array_size(entries) <= most; i++)
-        if (strcmp(names[i].database, within) == 0 && strcmp(names[i].table, after) > 0 &&
-            (!*pattern || name_matches(pattern, names[i].table)))
+        if (strcmp(names[i].table, after) != 0)
             ok = json_array_append_new(entries, describe_table(call, &names[i])) == 0;
     free(names);
     return ok;

@@ -1,7 +1,6 @@
 /* tables.c: Glue's calls on tables and their versions. */
 #include "base/members.h"
 #include "base/memory.h"
-#include "base/name_pattern.h"
 #include "catalog/databases.h"
 #include "catalog/files.h"
 #include "server/aws/glue/call.h"
@@ -138,13 +137,10 @@ static bool get_tables(aws_call *call) {
               aws_check_name_pattern(pattern, MAX_PATTERN_BYTES, &call->err) &&
               glue_page_open(call, "TableList", MAX_TABLES, &p) && glue_begin_read(call) &&
               catalog_check_database(c, in.database, &call->err) &&
-              (!glue_wants_own(call) || catalog_list_tables(c, &names, &count, &call->err));
-    for (size_t i = 0; ok && i < count; i++) {
-        if (strcmp(names[i].database, in.database) != 0 || strcmp(names[i].table, p.from) < 0 ||
-            (*pattern && !name_matches(pattern, names[i].table)))
-            continue;
-        if (!glue_page_has_room(call, &p, names[i].table))
-            break;
+              (!glue_wants_own(call) ||
+               catalog_list_table_page(c, (table_page){in.database, p.from, pattern, p.room + 1},
+                                       &names, &count, &call->err));
+    for (size_t i = 0; ok && i < count && glue_page_has_room(call, &p, names[i].table); i++) {
         table_def t;
         if ((ok = catalog_get_table(c, &names[i], &t, &call->err)))
             json_array_append_new(
