@@ -43,7 +43,7 @@ else()
   include(cmake/console.cmake)
   # The large libraries are not linked: only the commands that need one load it, and pay for that.
   target_link_directories(engine PUBLIC ${CMAKE_PREFIX_PATH}/lib)
-  target_link_libraries(engine PUBLIC snappy zstd deflate isal sqlite3 jq jansson fyaml
+  target_link_libraries(engine PUBLIC snappy zstd deflate isal jq jansson fyaml
                         cbor crypto m pthread dl)
 
   add_executable(weir ${cli_sources})

@@ -7,7 +7,7 @@ set(licenses "${root}/share/weir/licenses")
 set(loaded_at_run_time "${environment}/lib/libduckdb.so" "${environment}/lib/libaws-c-s3.so"
     "${environment}/lib/libcurl.so.4" "${environment}/lib/libssl.so.3"
     "${environment}/lib/libevent_core-2.1.so.7" "${environment}/lib/libmicrohttpd.so.12"
-    "${httpfs}")
+    "${environment}/lib/libsqlite3.so.0" "${httpfs}")
 set(orc_shim "${root}/lib/weir/libweir-orc.so")
 file(RPATH_SET FILE "${root}/bin/weir" NEW_RPATH "${environment}/lib")
 file(RPATH_SET FILE "${orc_shim}" NEW_RPATH "${environment}/lib")

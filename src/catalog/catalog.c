@@ -2,7 +2,6 @@
 #include "catalog/catalog.h"
 
 #include <inttypes.h>
-#include <sqlite3.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include "catalog/erasure.h"
 #include "catalog/migrate.h"
 #include "catalog/sql.h"
+#include "catalog/sqlite_api.h"
 
 #define DASHBOARDS_LAYOUT                                                                          \
     "CREATE TABLE dashboards ("                                                                    \
@@ -189,11 +189,11 @@ struct catalog {
 static bool fail_sqlite(const catalog *c, int status, error *err) {
     bool is_damage = status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
     return fail(err, is_damage ? ERR_CORRUPT : ERR_IO, "the catalog %s%s: %s", c->path,
-                is_damage ? " is damaged" : "", sqlite3_errmsg(c->db));
+                is_damage ? " is damaged" : "", sqlite.errmsg(c->db));
 }
 
 static bool execute(const catalog *c, const char *sql, error *err) {
-    int status = sqlite3_exec(c->db, sql, NULL, NULL, NULL);
+    int status = sqlite.exec(c->db, sql, NULL, NULL, NULL);
     return status == SQLITE_OK || fail_sqlite(c, status, err);
 }
 
@@ -203,7 +203,7 @@ static int prepare(catalog *c, const char *sql, sqlite3_stmt **out) {
             *out = c->statements[i].statement;
             return SQLITE_OK;
         }
-    int status = sqlite3_prepare_v3(c->db, sql, -1, SQLITE_PREPARE_PERSISTENT, out, NULL);
+    int status = sqlite.prepare_v3(c->db, sql, -1, SQLITE_PREPARE_PERSISTENT, out, NULL);
     if (status == SQLITE_OK)
         *PUSH(c->statements, c->statement_count) = (prepared){sql, *out};
     return status;
@@ -224,39 +224,39 @@ sql_rows sql_query(catalog *c, const char *sql, sql_arguments arguments) {
     for (size_t i = 0; rows.status == SQLITE_OK && i < arguments.count; i++) {
         const sql_value *value = &arguments.values[i];
         int place = (int)i + 1;
-        rows.status = value->is_number ? sqlite3_bind_int64(rows.statement, place, value->number)
+        rows.status = value->is_number ? sqlite.bind_int64(rows.statement, place, value->number)
                       : value->bytes.ptr
-                          ? sqlite3_bind_blob64(rows.statement, place, value->bytes.ptr,
-                                                value->bytes.len, NULL)
-                          : sqlite3_bind_text(rows.statement, place, value->text, -1, NULL);
+                          ? sqlite.bind_blob64(rows.statement, place, value->bytes.ptr,
+                                               value->bytes.len, NULL)
+                          : sqlite.bind_text(rows.statement, place, value->text, -1, NULL);
     }
     return rows;
 }
 
 bool sql_next(sql_rows *rows) {
     if (rows->status == SQLITE_OK || rows->status == SQLITE_ROW)
-        rows->status = sqlite3_step(rows->statement);
+        rows->status = sqlite.step(rows->statement);
     return rows->status == SQLITE_ROW;
 }
 
 bool sql_end(sql_rows *rows, error *err) {
     bool ok = rows->status == SQLITE_ROW || rows->status == SQLITE_DONE ||
               fail_sqlite(rows->catalog, rows->status, err);
-    sqlite3_reset(rows->statement);
+    sqlite.reset(rows->statement);
     return ok;
 }
 
 int64_t sql_number(const sql_rows *rows, int index) {
-    return sqlite3_column_int64(rows->statement, index);
+    return sqlite.column_int64(rows->statement, index);
 }
 
 const char *sql_text(const sql_rows *rows, int index) {
-    return (const char *)sqlite3_column_text(rows->statement, index);
+    return (const char *)sqlite.column_text(rows->statement, index);
 }
 
 span sql_bytes(const sql_rows *rows, int index) {
-    const uint8_t *bytes = sqlite3_column_blob(rows->statement, index);
-    return (span){bytes, (size_t)sqlite3_column_bytes(rows->statement, index)};
+    const uint8_t *bytes = sqlite.column_blob(rows->statement, index);
+    return (span){bytes, (size_t)sqlite.column_bytes(rows->statement, index)};
 }
 
 bool sql_get_number(catalog *c, const char *sql, sql_arguments arguments, int64_t *out,
@@ -295,8 +295,8 @@ bool catalog_begin_write(catalog *c, error *err) {
 }
 
 void catalog_roll_back(catalog *c) {
-    if (!sqlite3_get_autocommit(c->db))
-        sqlite3_exec(c->db, "ROLLBACK", NULL, NULL, NULL);
+    if (!sqlite.get_autocommit(c->db))
+        sqlite.exec(c->db, "ROLLBACK", NULL, NULL, NULL);
 }
 
 /* A commit that fails after it is written stays in the write-ahead log, unseen, and a crash brings
@@ -308,7 +308,7 @@ bool sql_settle(catalog *c, error *err) {
 
 bool catalog_end(catalog *c, bool ok, error *err) {
     if (ok && !execute(c, "COMMIT", err)) {
-        int status = sqlite3_extended_errcode(c->db);
+        int status = sqlite.extended_errcode(c->db);
         c->is_in_doubt |= status != SQLITE_FULL && status != SQLITE_IOERR_WRITE;
         ok = false;
     }
@@ -324,9 +324,9 @@ bool catalog_scrub(catalog *c, error *err) {
     int status = SQLITE_BUSY;
     for (double started = clock_seconds();
          status == SQLITE_BUSY && (clock_seconds() - started) * 1000 < BUSY_WAIT_MILLIS;) {
-        status = sqlite3_wal_checkpoint_v2(c->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+        status = sqlite.wal_checkpoint_v2(c->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
         if (status == SQLITE_BUSY)
-            sqlite3_sleep(BUSY_PAUSE_MILLIS);
+            sqlite.sleep(BUSY_PAUSE_MILLIS);
     }
     return status == SQLITE_OK || fail_sqlite(c, status, err);
 }
@@ -342,9 +342,9 @@ static bool read_format(catalog *c, int64_t *version, error *err) {
 static bool use_write_ahead_log(const catalog *c, error *err) {
     int status = SQLITE_BUSY;
     for (int waited = 0; status == SQLITE_BUSY && waited < BUSY_WAIT_MILLIS;) {
-        status = sqlite3_exec(c->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
+        status = sqlite.exec(c->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
         if (status == SQLITE_BUSY)
-            waited += sqlite3_sleep(BUSY_PAUSE_MILLIS);
+            waited += sqlite.sleep(BUSY_PAUSE_MILLIS);
     }
     return status == SQLITE_OK || fail_sqlite(c, status, err);
 }
@@ -375,13 +375,13 @@ static bool connect_to(catalog *c, bool create, error *err) {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
     if (!create && access(c->path, F_OK) != 0)
         return fail_errno(err, "cannot open %s", c->path);
-    int status = sqlite3_open_v2(c->path, &c->db, flags, NULL);
+    int status = sqlite.open_v2(c->path, &c->db, flags, NULL);
     if (status != SQLITE_OK)
         return fail_sqlite(c, status, err);
     /* Whatever made opening fail, SQLite tries again for reading only. */
-    if (sqlite3_db_readonly(c->db, "main") && access(c->path, W_OK) == 0)
+    if (sqlite.db_readonly(c->db, "main") && access(c->path, W_OK) == 0)
         return fail(err, ERR_IO, "cannot open the catalog %s for writing", c->path);
-    sqlite3_busy_timeout(c->db, BUSY_WAIT_MILLIS);
+    sqlite.busy_timeout(c->db, BUSY_WAIT_MILLIS);
     int64_t version;
     if (!execute(c, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON", err) ||
         !read_format(c, &version, err) || !sync_write_ahead_log(c, err) ||
@@ -398,6 +398,8 @@ static bool connect_to(catalog *c, bool create, error *err) {
 }
 
 catalog *catalog_open(const char *path, bool create, error *err) {
+    if (!sqlite_load(err))
+        return NULL;
     catalog *c = NEW(catalog);
     c->path = text_copy(path);
     if (connect_to(c, create, err))
@@ -414,8 +416,8 @@ void catalog_close(catalog *c) {
     if (!c)
         return;
     for (size_t i = 0; i < c->statement_count; i++)
-        sqlite3_finalize(c->statements[i].statement);
-    sqlite3_close(c->db);
+        sqlite.finalize(c->statements[i].statement);
+    sqlite.close(c->db);
     names_free(&c->kept_texts);
     free(c->statements);
     free(c->path);

@@ -1,19 +1,18 @@
 #include "catalog/json_rows.h"
 
-#include <sqlite3.h>
-
 #include "base/buf.h"
 #include "base/json_bytes.h"
 #include "base/memory.h"
+#include "catalog/sqlite_api.h"
 
 bool sql_rows_to_json(sql_rows rows, json_t *object, const char *name, error *err) {
     if (!json_object_get(object, name))
         json_object_set_new(object, name, json_array());
     while (sql_next(&rows)) {
         json_t *row = json_object();
-        for (int i = 0; i < sqlite3_column_count(rows.statement); i++) {
-            int type = sqlite3_column_type(rows.statement, i);
-            json_object_set_new(row, sqlite3_column_name(rows.statement, i),
+        for (int i = 0; i < sqlite.column_count(rows.statement); i++) {
+            int type = sqlite.column_type(rows.statement, i);
+            json_object_set_new(row, sqlite.column_name(rows.statement, i),
                                 type == SQLITE_NULL      ? json_null()
                                 : type == SQLITE_INTEGER ? json_integer(sql_number(&rows, i))
                                                          : json_from_bytes(sql_text(&rows, i)));
@@ -25,12 +24,12 @@ bool sql_rows_to_json(sql_rows rows, json_t *object, const char *name, error *er
 
 static bool put_row(catalog *c, const sql_rows *columns, const char *table, const char *key,
                     const json_t *row, error *err) {
-    int all = sqlite3_column_count(columns->statement);
+    int all = sqlite.column_count(columns->statement);
     sql_value *values = NEW_ARRAY(sql_value, (size_t)all);
     size_t count = 0;
     buf names = {0}, places = {0};
     for (int i = 0; i < all; i++) {
-        const char *name = sqlite3_column_name(columns->statement, i);
+        const char *name = sqlite.column_name(columns->statement, i);
         const json_t *value = json_object_get(row, name);
         if (!value)
             continue;

@@ -1,30 +1,32 @@
 #include "catalog/migrate.h"
 
 #include <inttypes.h>
-#include <sqlite3.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "catalog/sql.h"
+#include "catalog/sqlite_api.h"
 
 enum { BUSY_WAIT_MILLIS = 120000 };
 
 /* On a connection of its own, since it cannot be a part of a transaction. */
 static bool run_alone(const char *path, const char *sql, error *err) {
     sqlite3 *db;
-    bool ok = (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK &&
-               sqlite3_busy_timeout(db, BUSY_WAIT_MILLIS) == SQLITE_OK &&
-               sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK) ||
-              fail(err, ERR_IO, "cannot copy the catalog: %s: %s", path, sqlite3_errmsg(db));
-    sqlite3_close(db);
+    bool ok = (sqlite.open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK &&
+               sqlite.busy_timeout(db, BUSY_WAIT_MILLIS) == SQLITE_OK &&
+               sqlite.exec(db, sql, NULL, NULL, NULL) == SQLITE_OK) ||
+              fail(err, ERR_IO, "cannot copy the catalog: %s: %s", path, sqlite.errmsg(db));
+    sqlite.close(db);
     return ok;
 }
 
 bool catalog_copy(const char *from, const char *to, error *err) {
-    char *sql = allocated(sqlite3_mprintf("VACUUM INTO %Q", to));
+    if (!sqlite_load(err))
+        return false;
+    char *sql = allocated(sqlite.mprintf("VACUUM INTO %Q", to));
     bool ok = run_alone(from, sql, err) && run_alone(to, "PRAGMA journal_mode = WAL", err) &&
               path_sync(to, err);
-    sqlite3_free(sql);
+    sqlite.free(sql);
     return ok;
 }
 

@@ -80,6 +80,7 @@ static const uint8_t *member_start(span record, const uint8_t *p, span key) {
 /* An object of the members that the tap reads. A field also takes other spellings of its key, and
  * if one of those came last, only the whole record will do. */
 static span members_read(parser *ps, const plan_tap *t, span record) {
+    assert(record.ptr);
     buf *out = &ps->members;
     out->len = 0;
     buf_add_byte(out, '{');
