@@ -165,6 +165,14 @@ def test_a_jq_key_sees_each_record_as_jq_would(convert, program, schema):
     assert [key for (key,) in by_row(out, "k")] == [*"ABCADE", None, None]
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("schema", [(), ("--schema", "i int")])
+def test_a_jq_key_sees_a_field_that_is_also_a_key(convert, order, schema):
+    keys = ["--partition-by=k=.name | ascii_upcase", "--partition-by=name"][::order]
+    out = convert(numbered("name", "ab"), *keys, *schema, folder=True)
+    assert by_row(out, "k, name") == [("A", "a"), ("B", "b")]
+
+
 def test_a_jq_key_that_reads_the_clock_is_not_remembered(convert):
     key = 'k=.c // "unknown" | [range(1000)] | now'
     assert len(convert(numbered("c", "xx"), "--partition-by", key, folder=True).folders) == 2

@@ -9,8 +9,6 @@ enum { MAX_BATCH_ROWS = 8192, MAX_EXTRA_PATHS = 1000, MAX_EXTRA_PATH_BYTES = 200
 static void plan_tap_init(parser *p, plan_tap *t, const parser_tap *tap, column *c) {
     *t = (plan_tap){.tap = tap, .target = plan_add_node(&p->plan, c, 1)};
     plan_node *n = p->plan.root;
-    for (size_t i = 0; tap->reads && i < tap->reads->count; i++)
-        *PUSH(t->fields, t->field_count) = plan_find(&p->plan, n, tap->reads->names[i]);
     for (size_t i = 0;
          !tap->compute && !tap->is_arrival && !tap->given_key.len && i < tap->path.count; i++) {
         span key = tap->path.steps[i].key;
@@ -24,6 +22,13 @@ static void plan_tap_init(parser *p, plan_tap *t, const parser_tap *tap, column 
         }
         n = *PUSH(t->fields, t->field_count) = child;
     }
+}
+
+/* Only once every tap has taken its key, as that gives the key another node. */
+static void plan_tap_find_reads(parser *p, plan_tap *t) {
+    const name_table *reads = t->tap->reads;
+    for (size_t i = 0; reads && i < reads->count; i++)
+        *PUSH(t->fields, t->field_count) = plan_find(&p->plan, p->plan.root, reads->names[i]);
 }
 
 parser *parser_new(const parser_options *options) {
@@ -40,6 +45,8 @@ parser *parser_new(const parser_options *options) {
         for (size_t i = 0; i < options->tap_count; i++)
             if (options->taps[i].keeps_value == keeps_value)
                 plan_tap_init(p, &p->taps[i], &options->taps[i], p->extra + 1 + i);
+    for (size_t i = 0; i < options->tap_count; i++)
+        plan_tap_find_reads(p, &p->taps[i]);
     p->max_rows = MIN(MAX_BATCH_ROWS, 1 + BATCH_BYTES / MAX(p->plan.root->slot_bytes, 1));
     return p;
 }
