@@ -619,6 +619,31 @@ def test_dynamic_partitions_feed_a_projected_table(d: Delivery) -> None:
     assert d.ledger() == {"records": 6, "landed": 5, "rejected": 1, "out_of_range": 2}
 
 
+def test_a_stream_feeds_a_stored_table_that_splits_its_days(d: Delivery) -> None:
+    def projection(unit: str) -> dict[str, str]:
+        return {
+            "projection.enabled": "true",
+            "projection.day.type": "date",
+            "projection.day.format": "yyyy/MM/dd/HH",
+            "projection.day.range": "2024/01/01/00,NOW",
+            "projection.day.interval.unit": unit,
+            "storage.location.template": f"s3://{d.name}/data/${{day}}",
+        }
+
+    shape = {"folder": "data", "keys": {"day": "date"}}
+    d.create_table({"v": "int"}, **shape, parameters=projection("DAYS"))
+    d.create(serde=OPENX, Prefix="data/")
+    with closing(sqlite3.connect(d.server.weir.folder / "weir-lake/catalog.sqlite")) as db, db:
+        change = "UPDATE tables SET glue = replace(glue, 'DAYS', 'HOURS') WHERE database_name = ?"
+        db.execute(change, [d.name])
+    d.deliver(['{"v": 1}'])
+    assert d.rows() == [{"v": 1}]
+    assert "without a time of day" in d.server.weir("query", f'FROM "{d.name}".t', status=2).err
+    mended = d.table_input({"v": "int"}, **shape, parameters=projection("DAYS"))
+    d.glue.update_table(DatabaseName=d.name, TableInput=mended)
+    assert d.query("SELECT v FROM TABLE") == [(1,)]
+
+
 DEVICES = {"timestamp": "timestamp", "price": "double", "ttl": "bigint", "clientid": "string"}
 READING = '{"timestamp": 1528156109, "price": 0.067, "ttl": 1528192109, "clientid": "device1"}'
 

@@ -155,7 +155,7 @@ static bool read_location(table_def *t, json_t *input, location_rule rule, error
         return false;
     keep_input(t, input);
     projection p;
-    bool ok = projection_read(t, &p, err) &&
+    bool ok = projection_read(t, &p, err) && projection_check_listable(&p, err) &&
               (!p.template || follow_template(t, p.template, input, rule, err) ||
                wrap(err, LOCATION_TEMPLATE));
     projection_free(&p);

@@ -23,6 +23,7 @@ typedef struct projected_key {
     int64_t interval, digits;
     const struct time_unit *unit; /* of the interval */
     bool is_ordered;              /* its values sort as text */
+    bool splits_days;             /* it is a date, with several folders for one value */
 } projected_key;
 
 enum { MAX_DIGITS = 64, MAX_TIME_INTERVAL = 1000000000 };
@@ -187,9 +188,8 @@ static bool read_times(const projection *p, projected_key *k, error *err) {
                       "YEARS, MONTHS, WEEKS, DAYS, HOURS, MINUTES, SECONDS or MILLISECONDS", err);
     if (!read_interval(p, k, err) || !read_range(p, k, err))
         return false;
-    if (k->column->kind == TYPE_DATE && is_under_a_day(1, finest) &&
-        is_under_a_day(k->interval, k->unit))
-        return refuse(k, "format", "without a time of day, as the key is a date", err);
+    k->splits_days = k->column->kind == TYPE_DATE && is_under_a_day(1, finest) &&
+                     is_under_a_day(k->interval, k->unit);
     k->first = time_truncate(k->first, finest);
     k->last = time_add(time_truncate(k->last, finest), 1, finest) - 1;
     return true;
@@ -261,6 +261,16 @@ bool projection_read(const table_def *t, projection *out, error *err) {
             return false;
     }
     return !out->is_enabled || read_template(out, keys, err);
+}
+
+bool projection_check_listable(const projection *p, error *err) {
+    for (const projected_key *k = p->keys; k < p->keys + p->key_count; k++)
+        if (k->splits_days)
+            return refuse(k, "format",
+                          "without a time of day, as the key is a date: for a folder each hour, "
+                          "make the key a timestamp or a string",
+                          err);
+    return true;
 }
 
 void projection_free(projection *p) {

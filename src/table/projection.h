@@ -21,6 +21,10 @@ typedef struct {
 MUST_USE bool projection_read(const table_def *t, projection *out, error *err);
 void projection_free(projection *p);
 
+/* ERR_USAGE if a date key has several folders a day, as a partition is listed in only one. Files
+ * can still be placed by such a projection, so a stream that feeds a stored one goes on. */
+MUST_USE bool projection_check_listable(const projection *p, error *err);
+
 /* Moves past the `${KEY}` at `*template`, and gives the key's index, or SIZE_MAX. */
 size_t projection_take_key(const field *keys, const char **template);
 

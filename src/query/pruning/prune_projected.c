@@ -266,7 +266,8 @@ static bool add_partitions(narrowing *n, const candidates *c, error *err) {
 
 bool prune_add_projected(database *db, scan *s, const condition *c, error *err) {
     narrowing n = {.db = db, .scan = s, .condition = c};
-    bool ok = projection_read(&s->snapshot.table, &n.projection, err);
+    bool ok = projection_read(&s->snapshot.table, &n.projection, err) &&
+              projection_check_listable(&n.projection, err);
     candidates product = candidates_make(1, 0);
     product.rows = ok && n.projection.is_enabled;
     /* WHERE 1 = 0 and LIMIT 0 need no values for an injected key. */
