@@ -4,14 +4,6 @@
 #include "convert/jq_program.h"
 #include "schema/text.h"
 
-span span_trim(span text) {
-    while (text.len && *text.ptr == ' ')
-        text = (span){text.ptr + 1, text.len - 1};
-    while (text.len && text.ptr[text.len - 1] == ' ')
-        text.len--;
-    return text;
-}
-
 span span_unquote(span text) {
     bool is_quoted = text.len > 1 && *text.ptr == '"' && text.ptr[text.len - 1] == '"';
     return is_quoted ? (span){text.ptr + 1, text.len - 2} : text;

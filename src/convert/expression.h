@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/trim.h"
 #include "schema/field.h"
 #include "json/path.h"
 
@@ -32,6 +33,5 @@ json_path path_copy(json_path path, arena *memory);
  * zeroed. */
 span expression_next_listed(span *rest);
 
-/* Without the spaces at its ends, and without the double quotes around it. */
-span span_trim(span text);
+/* Without the double quotes around it. */
 span span_unquote(span text);

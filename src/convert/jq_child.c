@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/trim.h"
 #include "convert/jq_wire.h"
 #include "json/framing.h"
 
@@ -138,11 +139,7 @@ span jq_child_filter(jq_child *c, jq_message *request, size_t count, const char 
 
 static span trimmed_part(const record_text *records, size_t index) {
     span text = {records->text + records->parts[index].offset, records->parts[index].len};
-    for (; text.len && is_white_space(*text.ptr); text.len--)
-        text.ptr++;
-    while (text.len && is_white_space(text.ptr[text.len - 1]))
-        text.len--;
-    return text;
+    return span_trim_blanks(text, " \t\n\r");
 }
 
 /* Guesses that each part from the record's on is one record. A wrong guess only wastes a result. */

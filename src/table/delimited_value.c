@@ -1,6 +1,7 @@
 #include "table/delimited_value.h"
 
 #include "base/names.h"
+#include "base/trim.h"
 #include "json/coerce.h"
 
 span delimited_take(const table_storage *rules, span *rest, size_t level) {
@@ -30,10 +31,8 @@ static span unescaped(const table_storage *rules, span cell, arena *text) {
 static bool store_scalar(const table_storage *rules, column *c, size_t slot, span cell,
                          arena *text) {
     type_kind kind = c->type->kind;
-    while (kind != TYPE_STRING && cell.len && cell.ptr[0] == ' ')
-        cell = (span){cell.ptr + 1, cell.len - 1};
-    while (kind != TYPE_STRING && cell.len && cell.ptr[cell.len - 1] == ' ')
-        cell.len--;
+    if (kind != TYPE_STRING)
+        cell = span_trim(cell);
     json_value value = {JSON_STRING, cell};
     bool is_hives =
         kind == TYPE_DECIMAL || (kind == TYPE_TIMESTAMP && rules->serde.time_pattern_count);

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/trim.h"
 #include "json/utf8.h"
 
 enum { MAX_SHOWN_BYTES = 200 };
@@ -22,11 +23,8 @@ void pass_spaces(span *rest) {
         take_byte(rest);
 }
 
-span span_trimmed(span text) {
-    pass_spaces(&text);
-    while (text.len && isspace(text.ptr[text.len - 1]))
-        text.len--;
-    return text;
+span trim_white_space(span text) {
+    return span_trim_blanks(text, " \t\n\v\f\r");
 }
 
 span take_until(span *rest, const char *ends) {

@@ -68,7 +68,7 @@ static inline bool take_prefix(span *rest, const char *prefix) {
 
 /* Each of these leaves out ASCII's white space. */
 void pass_spaces(span *rest);
-span span_trimmed(span text);
+span trim_white_space(span text);
 
 /* Takes what comes before the first of `ends`. */
 span take_until(span *rest, const char *ends);

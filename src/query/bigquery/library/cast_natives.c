@@ -13,7 +13,7 @@
 /* Gives a copy without white space at its ends, which ends in NUL and is padded. It stays in
  * `scratch` until more is appended. */
 static span trimmed_copy(span text, buf *scratch) {
-    text = span_trimmed(text);
+    text = trim_white_space(text);
     buf_add_span(scratch, text);
     buf_text(scratch);
     scratch->len = 0;

@@ -216,7 +216,7 @@ static bool take_slashes(span *url) {
 /* Any text is taken for a URL, with or without a scheme. */
 static native_result host_of(const span *arguments, buf *out, error *err) {
     (void)err;
-    span url = span_trimmed(arguments[0]), after_scheme = url;
+    span url = trim_white_space(arguments[0]), after_scheme = url;
     span scheme = take_until(&after_scheme, "/\\?#");
     if ((!scheme.len || scheme.ptr[scheme.len - 1] == ':') && take_slashes(&after_scheme))
         url = after_scheme;
