@@ -6,7 +6,7 @@
 #include "job/timetable/health.h"
 #include "server/sql_jobs.h"
 #include "server/state.h"
-#include "server/tcp/protocols.h"
+#include "server/tcp_protocols.h"
 #include "stream/kinesis/kinesis.h"
 
 /* It needs no key, so it names no stream and no cause. */

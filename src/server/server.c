@@ -17,7 +17,7 @@
 #include "server/sessions.h"
 #include "server/sql_jobs.h"
 #include "server/state.h"
-#include "server/tcp/protocols.h"
+#include "server/tcp_protocols.h"
 
 enum {
     STOP_SECONDS = 8, /* container runtimes kill after 10 */

@@ -7,7 +7,7 @@
 #include "server/listener.h"
 #include "server/route.h"
 #include "server/run.h"
-#include "server/tcp/listeners.h"
+#include "server/tcp_listeners.h"
 #include "server/worker.h"
 
 struct server {

@@ -1,4 +1,4 @@
-/* listeners.h: the listeners that weir.yaml turns on, as the server starts and stops them. */
+/* tcp_listeners.h: the listeners that weir.yaml turns on, as the server starts and stops them. */
 #pragma once
 
 #include "job/config.h"

@@ -1,4 +1,4 @@
-/* protocols.h: what the server speaks on each listener that weir.yaml can turn on. */
+/* tcp_protocols.h: what the server speaks on each listener that weir.yaml can turn on. */
 #pragma once
 
 #include "server/tcp/tcp.h"

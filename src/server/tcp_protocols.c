@@ -1,4 +1,4 @@
-#include "server/tcp/protocols.h"
+#include "server/tcp_protocols.h"
 
 #include "server/forward/forward.h"
 #include "server/mqtt/mqtt.h"

@@ -1,7 +1,7 @@
-#include "server/tcp/listeners.h"
+#include "server/tcp_listeners.h"
 
 #include "server/events.h"
-#include "server/tcp/protocols.h"
+#include "server/tcp_protocols.h"
 #include "stream/kinesis/kinesis.h"
 
 static size_t count_wanted(const config *c) {
