@@ -25,7 +25,7 @@ survey_node *node_new(survey *s, span key, span written) {
     return n;
 }
 
-void node_free(survey *s, survey_node *n) {
+static void node_free(survey *s, survey_node *n) {
     if (!n)
         return;
     for (size_t i = 0; i < n->member_count; i++)
@@ -170,7 +170,8 @@ void node_merge(survey *s, survey_node *into, survey_node *from) {
     node_free(s, from);
 }
 
-input_position node_first(const survey_node *n) {
+/* Where the node was first seen. */
+static input_position node_first(const survey_node *n) {
     input_position first = nowhere;
     for (int kind = 0; kind < KIND_COUNT; kind++)
         if (position_is_before(n->first[kind], first))

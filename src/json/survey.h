@@ -104,7 +104,6 @@ survey_node *node_widest_kept(survey_node *n);
 
 /* Moves all that `from` has seen into `into`, and frees `from`. */
 void node_merge(survey *s, survey_node *into, survey_node *from);
-void node_free(survey *s, survey_node *n);
 
 /* Keys are padded. A member is found by its exact key; spellings are counted ignoring case. */
 survey_node *node_find_member(const survey_node *object, span key);
@@ -117,8 +116,7 @@ void node_reindex(survey_node *object);
 /* Merges the members into `values`. */
 void node_make_map(survey *s, survey_node *object);
 
-/* Where the node was first seen, and how many of its values are not null. */
-input_position node_first(const survey_node *n);
+/* How many of its values are not null. */
 uint64_t node_value_count(const survey_node *n);
 
 /* For qsort on node pointers. Rare nodes come last; of equally rare ones, the latest. */

@@ -79,7 +79,8 @@ char *lake_location(const lake *l, const table_def *table) {
     return lake_resolve(l, table->location);
 }
 
-bool location_is_in_lake(const char *location) {
+/* Whether a stored location is relative to the lake. */
+static bool location_is_in_lake(const char *location) {
     return *location != '/' && !is_bucket_url(location);
 }
 

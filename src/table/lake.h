@@ -49,9 +49,6 @@ char *lake_location(const lake *l, const table_def *table);
 /* The same for any location, which may be relative to the lake. */
 char *lake_resolve(const lake *l, const char *location);
 
-/* Whether a stored location is relative to the lake. */
-bool location_is_in_lake(const char *location);
-
 /* Makes buckets mean subfolders of `folder`, or with NULL real buckets, for every command on this
  * lake from now on. A change is ERR_USAGE once a table has files in a bucket. */
 MUST_USE bool lake_set_local_buckets(lake *l, const char *folder, error *err);

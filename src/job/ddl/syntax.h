@@ -59,8 +59,6 @@ void ddl_statement_free(ddl_statement *s);
 
 /* The rest is for ddl_parse. Each appends to a list, or adds to an object. */
 
-/* `(name type [COMMENT 'text'], ...)` */
-MUST_USE bool ddl_parse_columns(ddl_reader *r, json_t *list);
 /* What follows ADD COLUMNS, CHANGE COLUMN (which `has_new_name`) and ALTER COLUMN. */
 MUST_USE bool ddl_parse_added_columns(ddl_reader *r, json_t *list);
 MUST_USE bool ddl_parse_changed_column(ddl_reader *r, bool has_new_name, json_t *list);

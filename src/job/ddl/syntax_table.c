@@ -60,7 +60,8 @@ static bool parse_type_and_comment(ddl_reader *r, json_t *entry) {
            (!ddl_take(r, "COMMENT") || ddl_set(entry, "Comment", ddl_read_string(r)));
 }
 
-bool ddl_parse_columns(ddl_reader *r, json_t *list) {
+/* `(name type [COMMENT 'text'], ...)` */
+static bool parse_columns(ddl_reader *r, json_t *list) {
     if (!ddl_expect(r, "("))
         return false;
     do {
@@ -138,7 +139,7 @@ static bool parse_comment(ddl_reader *r, table_parts *t) {
 }
 
 static bool parse_keys(ddl_reader *r, table_parts *t) {
-    return ddl_parse_columns(r, json_object_get(t->input, "PartitionKeys"));
+    return parse_columns(r, json_object_get(t->input, "PartitionKeys"));
 }
 
 static bool parse_delimiters(ddl_reader *r, json_t *parameters) {
@@ -252,7 +253,7 @@ bool ddl_parse_table(ddl_reader *r, json_t *input) {
     table_parts t = {.input = input, .storage = json_object_get(input, "StorageDescriptor")};
     t.serde = json_object_get(t.storage, "SerdeInfo");
     use_format(&t, &format_csv);
-    if (!ddl_parse_columns(r, json_object_get(t.storage, "Columns")) || !parse_clauses(r, &t))
+    if (!parse_columns(r, json_object_get(t.storage, "Columns")) || !parse_clauses(r, &t))
         return false;
     json_object_update_missing_new(t.serde,
                                    json_pack("{ss}", "SerializationLibrary", t.usual_serde));

@@ -44,7 +44,7 @@ static void set_reading(tcp_connection *c, bool is_reading) {
 }
 
 /* It never goes back. */
-void connection_enter(tcp_connection *c, tcp_phase phase) {
+static void connection_enter(tcp_connection *c, tcp_phase phase) {
     if (phase <= c->phase)
         return;
     c->phase = phase;

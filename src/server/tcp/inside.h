@@ -146,7 +146,6 @@ void tcp_loop_wake(tcp_loop *l); /* under its lock */
 
 /* connection.c */
 void connection_open(tcp_loop *l, const arrival *a);
-void connection_enter(tcp_connection *c, tcp_phase phase);
 void connection_end(tcp_connection *c, tcp_ending why);
 void connection_end_soon(tcp_connection *c, tcp_ending why); /* once it has taken what has come */
 void connection_touch(tcp_connection *c);
