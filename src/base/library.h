@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *name;
-    void *member; /* a pointer, which gets the symbol's address */
+    void *member; /* a pointer that is NULL at first, and gets the symbol's address */
 } library_symbol;
 
 /* The executable's rpath says where the file is. `purpose` is what the error calls it. Any

@@ -30,7 +30,7 @@ static bool write_a_timestamp(const orc_calls *calls, error *err) {
 }
 
 static void load(void) {
-    const orc_calls *calls;
+    const orc_calls *calls = NULL;
     library_symbol table = {"weir_orc_calls", (void *)&calls};
     if (library_load("libweir-orc.so", "the ORC writer", &table, 1, &load_error) &&
         write_a_timestamp(calls, &load_error))
