@@ -9,7 +9,7 @@
 #include "query/reread.h"
 #include "server/address.h"
 #include "server/aws/athena/athena.h"
-#include "server/aws/glue/crawlers.h"
+#include "server/aws/glue/crawler_runs.h"
 #include "server/client.h"
 #include "server/endpoint.h"
 #include "server/events.h"

@@ -1,179 +1,16 @@
-/* Glue's crawlers. A run is a job of the SQL queue, so it has a child process and its limits. */
-#include "server/aws/glue/crawlers.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
-
+/* Glue's calls on crawlers. */
+#include "catalog/crawlers.h"
 #include "base/calendar.h"
 #include "base/clock.h"
 #include "base/members.h"
-#include "base/memory.h"
-#include "catalog/crawlers.h"
 #include "job/crawl/crawler.h"
-#include "job/timetable/schedule.h"
 #include "server/aws/glue/call.h"
-#include "server/events.h"
+#include "server/aws/glue/crawler_runs.h"
 #include "server/scheduler.h"
 #include "server/sql_jobs.h"
 #include "server/state.h"
 
 enum { MAX_CRAWLERS = 100 };
-
-/* Stored with a crawler whose schedule is on, and not shown: its first instant without a run. */
-#define NEXT_RUN "NextRun"
-#define RETRY_PAUSE (5 * MICROS_PER_SECOND)
-
-/* No run outlives the server, so they are not in the catalog. */
-typedef struct run_in_progress run_in_progress;
-struct run_in_progress {
-    run_in_progress *next;
-    char *name, *lake_folder;
-    uint64_t job;
-    scheduler *scheduler;
-    int64_t requested;
-    atomic_bool was_stopped; /* by StopCrawler, and not by the server's own end */
-};
-
-static pthread_mutex_t runs_lock = PTHREAD_MUTEX_INITIALIZER;
-static run_in_progress *runs;
-
-/* The number of the crawler's job, or 0. */
-static uint64_t find_job(const char *name, bool to_stop) {
-    pthread_mutex_lock(&runs_lock);
-    run_in_progress *r = runs;
-    while (r && strcmp(r->name, name) != 0)
-        r = r->next;
-    uint64_t job = r ? r->job : 0;
-    if (r && to_stop)
-        r->was_stopped = true;
-    pthread_mutex_unlock(&runs_lock);
-    return job;
-}
-
-static uint64_t running_job(const char *name) {
-    return find_job(name, false);
-}
-
-static int64_t next_run_of(const json_t *crawler) {
-    const json_t *next = json_object_get(crawler, NEXT_RUN);
-    return next ? json_integer_value(next) : NEVER;
-}
-
-static void plan_next_run(json_t *crawler, int64_t after) {
-    timing t = {0};
-    if (schedule_parse(member_text(crawler, "Schedule"), &t.schedule, &(error){0}))
-        json_object_set_new(crawler, NEXT_RUN, json_integer(timing_next(&t, after)));
-    else
-        json_object_del(crawler, NEXT_RUN);
-}
-
-static void forget_run(run_in_progress *ended) {
-    pthread_mutex_lock(&runs_lock);
-    for (run_in_progress **at = &runs; *at; at = &(*at)->next) {
-        if (*at == ended) {
-            *at = ended->next;
-            break;
-        }
-    }
-    pthread_mutex_unlock(&runs_lock);
-    free(ended->name);
-    free(ended->lake_folder);
-    free(ended);
-}
-
-static bool record_outcome(catalog *c, const run_in_progress *r, const sql_outcome *outcome,
-                           error *err) {
-    const char *name = r->name;
-    json_t *crawler;
-    if (!catalog_get_crawler(c, name, &crawler, err))
-        return false;
-    bool has_failed = !outcome->succeeded && !outcome->was_cancelled;
-    json_object_set_new(
-        crawler, "LastCrawl",
-        json_pack("{ss so* sI}", "Status",
-                  has_failed           ? "FAILED"
-                  : outcome->succeeded ? "SUCCEEDED"
-                                       : "CANCELLED",
-                  "ErrorMessage", has_failed ? json_message(outcome->failure.text) : NULL,
-                  "StartTime",
-                  (json_int_t)((outcome->started ? outcome->started : outcome->ended) /
-                               MICROS_PER_SECOND)));
-    /* A run stands for all the instants before it. */
-    if (next_run_of(crawler) <= r->requested && (!outcome->was_cancelled || r->was_stopped))
-        plan_next_run(crawler, r->requested);
-    bool ok = catalog_set_crawler(c, name, crawler, err);
-    json_decref(crawler);
-    return ok;
-}
-
-static void end_run(void *context, const sql_outcome *outcome) {
-    run_in_progress *r = context;
-    lake l = {0};
-    error err;
-    bool ok = lake_connect(&l, r->lake_folder, LAKE_EXISTING, &err) &&
-              catalog_begin_write(l.catalog, &err) &&
-              catalog_end(l.catalog, record_outcome(l.catalog, r, outcome, &err), &err);
-    if (!ok)
-        event_log(LEVEL_ERROR, "crawler", NULL, "cannot record how a crawler ended: %s", err.text);
-    lake_close(&l);
-    scheduler *timer = r->scheduler;
-    forget_run(r);
-    scheduler_set_alarm(timer, clock_now() + (ok ? 0 : RETRY_PAUSE));
-}
-
-static bool begin_run(server *s, const lake *l, const char *name, error *err) {
-    run_in_progress *r = NEW(run_in_progress);
-    *r = (run_in_progress){.name = text_copy(name),
-                           .lake_folder = text_copy(l->folder),
-                           .scheduler = s->scheduler,
-                           .requested = clock_now()};
-    char *sql = crawler_statement(name);
-    /* The lock keeps the job's end from coming before it is listed. */
-    pthread_mutex_lock(&runs_lock);
-    r->next = runs;
-    runs = r;
-    bool ok = sql_jobs_add(s, &(sql_job){.sql = sql, .may_change = true},
-                           (sql_watcher){.on_end = end_run, .context = r}, &r->job, err);
-    pthread_mutex_unlock(&runs_lock);
-    free(sql);
-    if (!ok)
-        forget_run(r);
-    return ok;
-}
-
-static bool start_if_due(server *s, lake *l, const char *name, error *err) {
-    json_t *crawler;
-    /* Its end sets the alarm. */
-    if (running_job(name))
-        return true;
-    if (!catalog_get_crawler(l->catalog, name, &crawler, err))
-        return false;
-    int64_t next = next_run_of(crawler);
-    json_decref(crawler);
-    if (next <= clock_now())
-        return begin_run(s, l, name, err);
-    scheduler_set_alarm(s->scheduler, next);
-    return true;
-}
-
-static bool add_name(void *names, const char *name) {
-    json_array_append_new(names, json_string(name));
-    return true;
-}
-
-void crawlers_start_due(server *s, lake *l, http_request *r, void *context) {
-    (void)r, (void)context;
-    json_t *names = json_array();
-    error err;
-    bool ok = catalog_visit_crawlers(l->catalog, "", add_name, names, &err);
-    for (size_t i = 0; i < json_array_size(names); i++)
-        ok &= start_if_due(s, l, json_string_value(json_array_get(names, i)), &err);
-    if (!ok) {
-        event_log(LEVEL_WARNING, "crawler", NULL, "cannot start a crawler yet: %s", err.text);
-        scheduler_set_alarm(s->scheduler, clock_now() + RETRY_PAUSE);
-    }
-    json_decref(names);
-}
 
 static bool get_named(aws_call *call, const char **name, json_t **crawler) {
     *crawler = NULL;
@@ -182,7 +19,7 @@ static bool get_named(aws_call *call, const char **name, json_t **crawler) {
 }
 
 static bool check_idle(aws_call *call, const char *name) {
-    return !running_job(name) ||
+    return !crawler_running_job(name) ||
            aws_fail(call, "CrawlerRunningException", "the crawler %s is running", name);
 }
 
@@ -199,8 +36,8 @@ static bool store_crawler(aws_call *call, json_t *stored) {
         strcmp(member_text(stored, "Schedule"), member_text(given, "Schedule")) != 0;
     json_object_update_new(stored, given);
     if (is_rescheduled)
-        plan_next_run(stored, clock_now());
-    scheduler_set_alarm(call->server->scheduler, next_run_of(stored));
+        crawler_plan_next_run(stored, clock_now());
+    scheduler_set_alarm(call->server->scheduler, crawler_next_run(stored));
     if (!json_object_get(stored, "CreationTime"))
         json_object_set(stored, "CreationTime", now);
     json_object_set_new(stored, "LastUpdated", now);
@@ -269,11 +106,11 @@ static bool switch_schedule(aws_call *call, bool is_on) {
         ok = aws_fail(call, is_on ? "SchedulerRunningException" : "SchedulerNotRunningException",
                       "the schedule of %s is already %s", name, is_on ? "on" : "off");
     else if (ok && is_on)
-        plan_next_run(stored, clock_now());
+        crawler_plan_next_run(stored, clock_now());
     else if (ok)
         json_object_del(stored, NEXT_RUN);
     ok = ok && catalog_set_crawler(call->lake->catalog, name, stored, &call->err);
-    scheduler_set_alarm(call->server->scheduler, next_run_of(stored));
+    scheduler_set_alarm(call->server->scheduler, crawler_next_run(stored));
     json_decref(stored);
     return glue_end(call, ok);
 }
@@ -293,7 +130,7 @@ static bool start_crawler(aws_call *call) {
     json_decref(stored);
     if (!glue_end(call, ok))
         return false;
-    return begin_run(call->server, call->lake, name, &call->err) ||
+    return crawler_begin_run(call->server, call->lake, name, &call->err) ||
            aws_fail(call, "ResourceNumberLimitExceededException", "%s", call->err.text);
 }
 
@@ -302,7 +139,7 @@ static bool stop_crawler(aws_call *call) {
     json_t *stored = NULL;
     bool ok = glue_begin_read(call) && get_named(call, &name, &stored);
     json_decref(stored);
-    uint64_t job = ok ? find_job(name, true) : 0;
+    uint64_t job = ok ? crawler_note_stop(name) : 0;
     if (job)
         sql_jobs_cancel(call->server, job);
     return glue_end(call, ok && (job || aws_fail(call, "CrawlerNotRunningException",
@@ -311,7 +148,7 @@ static bool stop_crawler(aws_call *call) {
 
 /* The state is read first, so that READY is never shown beside the outcome of an earlier run. */
 static bool describe(aws_call *call, const char *name, json_t **out) {
-    bool is_running = running_job(name);
+    bool is_running = crawler_running_job(name);
     if (!catalog_get_crawler(call->lake->catalog, name, out, &call->err))
         return false;
     json_object_set_new(*out, "State", json_string(is_running ? "RUNNING" : "READY"));
