@@ -1,6 +1,7 @@
 #include "convert/expression.h"
 
 #include "base/memory.h"
+#include "base/trim.h"
 #include "convert/jq_program.h"
 #include "schema/text.h"
 

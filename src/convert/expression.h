@@ -3,7 +3,6 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "base/trim.h"
 #include "schema/field.h"
 #include "json/path.h"
 

@@ -1,6 +1,7 @@
 #include "convert/partitioning.h"
 
 #include "base/memory.h"
+#include "base/trim.h"
 #include "convert/prefix.h"
 
 /* Any value but text fits in this, and so does the name of the default partition. */

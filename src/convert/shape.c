@@ -1,6 +1,7 @@
 #include "convert/shape.h"
 
 #include "base/memory.h"
+#include "base/trim.h"
 
 bool shape_is_needed(const reshape_options *options) {
     return options->unnest_count || options->pivot_count || options->select_count || options->raw;

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/time_pattern.h"
-#include "convert/expression.h"
+#include "base/trim.h"
 #include "table/key_text.h"
 
 typedef struct projected_key {
