@@ -68,7 +68,7 @@ def arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("sections", nargs="*", choices=SECTIONS, help="default: all")
     add("--megabytes", type=int, default=400, help="of each input (default: 400)")
-    add("--runs", type=int, default=3, help="the best one counts (default: 3)")
+    add("--runs", type=int, default=5, help="the best one counts (default: 5)")
     add("--workload", action="append", choices=WORKLOADS, help="repeatable (default: all)")
     add("--only", action="append", default=[], help="awkward or growth cases with this word")
     add("--input", action="append", default=[], type=Path, help="for `files`; repeatable")
