@@ -1,9 +1,11 @@
 """Measure weir beside other tools, and print Markdown. The status is 1 if a target is missed."""
 
 import argparse
+import multiprocessing
 import os
 import shutil
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bench import machine
@@ -77,6 +79,17 @@ def arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def run_section(name: str, bench: Bench) -> list[bool]:
+    bench.report.heading(str(SECTIONS[name].__doc__))
+    try:
+        SECTIONS[name].run(bench)
+    except RunError as error:
+        bench.report.targets([(False, f"the section runs to its end (`{error}`)")])
+    finally:
+        shutil.rmtree(OUT, ignore_errors=True)
+    return bench.report.verdicts
+
+
 def main() -> int:
     args = arguments()
     peers = [] if args.weir_only else list(PEERS)
@@ -91,16 +104,11 @@ def main() -> int:
 
     print(f"# Benchmark\n\n- Machine: {machine.hardware()}\n- Versions: {machine.versions(bench)}")
     print(f"- {bench.megabytes} MB of JSON Lines to Snappy Parquet, best of {bench.runs}")
+    verdicts = []
     for name in args.sections or SECTIONS:
-        bench.report.heading(str(SECTIONS[name].__doc__))
-        try:
-            SECTIONS[name].run(bench)
-        except RunError as error:
-            bench.report.targets([(False, f"the section runs to its end (`{error}`)")])
-        finally:
-            shutil.rmtree(OUT, ignore_errors=True)
-
-    verdicts = bench.report.verdicts
+        # In a process of its own, or the memory that it used would count in later sections' peaks.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
+            verdicts += process.submit(run_section, name, bench).result()
     bench.report.text(f"{sum(verdicts)} of {len(verdicts)} targets met.")
     return 0 if all(verdicts) else 1
 
