@@ -40,6 +40,11 @@ size_t character_count(span text);
 /* The name of the first member that is not a string; or NULL. */
 const char *member_not_text(json_t *object);
 
+static inline const json_t *member_unless_null(const json_t *object, const char *name) {
+    const json_t *member = json_object_get(object, name);
+    return json_is_null(member) ? NULL : member;
+}
+
 /* The member's text; "" if there is none. */
 static inline const char *member_text(const json_t *object, const char *name) {
     const char *text = json_string_value(json_object_get(object, name));

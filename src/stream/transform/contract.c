@@ -113,11 +113,6 @@ static span span_of_string(const json_t *string) {
     return (span){(const uint8_t *)json_string_value(string), json_string_length(string)};
 }
 
-static const json_t *member_unless_null(const json_t *object, const char *name) {
-    const json_t *member = json_object_get(object, name);
-    return json_is_null(member) ? NULL : member;
-}
-
 /* Numbers and booleans become text, and a key that is null is left out. */
 static bool read_keys(const json_t *answer, transform_record *r, arena *memory) {
     const json_t *metadata = member_unless_null(answer, "metadata");

@@ -1,10 +1,11 @@
 /* calls.c: the table of operations, and what they share. */
 #include "base/calendar.h"
+#include "base/members.h"
 #include "server/aws/athena/state.h"
 
 bool page_size(aws_call *call, size_t limit, size_t *most) {
-    const json_t *wanted = json_object_get(call->input, "MaxResults");
-    *most = wanted && !json_is_null(wanted) ? (size_t)json_integer_value(wanted) : limit;
+    const json_t *wanted = member_unless_null(call->input, "MaxResults");
+    *most = wanted ? (size_t)json_integer_value(wanted) : limit;
     return (*most >= 1 && *most <= limit) ||
            fail(&call->err, ERR_USAGE, "MaxResults must be from 1 to %zu", limit);
 }

@@ -12,16 +12,11 @@ static const char *exception_for(error_code code) {
                                    : NULL;
 }
 
-static json_t *given(const aws_call *call, const char *member) {
-    json_t *value = json_object_get(call->input, member);
-    return json_is_null(value) ? NULL : value;
-}
-
 bool glue_check_is_now(aws_call *call) {
-    if (given(call, "TransactionId"))
+    if (member_unless_null(call->input, "TransactionId"))
         return fail(&call->err, ERR_USAGE,
                     "TransactionId is not supported by weir: each call takes effect by itself");
-    return !given(call, "QueryAsOfTime") ||
+    return !member_unless_null(call->input, "QueryAsOfTime") ||
            fail(&call->err, ERR_USAGE,
                 "QueryAsOfTime is not supported by weir: it keeps only the current definitions");
 }
@@ -88,7 +83,7 @@ bool glue_wants_own(const aws_call *call) {
 
 bool glue_read_attributes(aws_call *call, const char *required, const char *optional,
                           glue_attributes *out) {
-    const json_t *list = given(call, "AttributesToGet");
+    const json_t *list = member_unless_null(call->input, "AttributesToGet");
     bool has_required = false, has_other = false;
     *out = (glue_attributes){.are_chosen = list != NULL};
     for (size_t i = 0; i < json_array_size(list); i++) {
