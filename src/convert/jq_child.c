@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/trim.h"
 #include "convert/jq_wire.h"
 #include "json/framing.h"
 
@@ -139,7 +138,7 @@ span jq_child_filter(jq_child *c, jq_message *request, size_t count, const char 
 
 static span trimmed_part(const record_text *records, size_t index) {
     span text = {records->text + records->parts[index].offset, records->parts[index].len};
-    return span_trim_blanks(text, " \t\n\r");
+    return trim_json_space(text);
 }
 
 /* Guesses that each part from the record's on is one record. A wrong guess only wastes a result. */

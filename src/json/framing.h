@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/isa.h"
+#include "base/trim.h"
 #include "json/records.h"
 
 #define BYTE_ORDER_MARK SPAN("\xEF\xBB\xBF")
@@ -19,6 +20,10 @@ static inline bool is_line_end(uint8_t c) {
 static inline bool is_white_space(uint8_t c) {
     const uint64_t spaces = (uint64_t)1 << ' ' | 1 << '\t' | 1 << '\n' | 1 << '\r';
     return c <= ' ' && (spaces >> c & 1);
+}
+
+static inline span trim_json_space(span text) {
+    return span_trim_blanks(text, " \t\n\r");
 }
 
 /* Where the next record starts, from `at` on; or the end of the text. */

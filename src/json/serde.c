@@ -76,16 +76,10 @@ static bool read_timestamp(const serde_options *serde, span text, int64_t *micro
            time_pattern_read(SPAN("y-M-d H:m:s.S"), text, micros);
 }
 
-static span after_spaces(span text) {
-    while (text.len && is_white_space(*text.ptr))
-        text = (span){text.ptr + 1, text.len - 1};
-    return text;
-}
-
 /* OpenX reads a date from the start of the text, so a time of day may follow, in any zone. */
 static bool read_date(const serde_options *serde, span text, int64_t *micros) {
     if (serde->kind == SERDE_OPENX) {
-        text = after_spaces(text);
+        text = trim_json_space(text);
         size_t len = 0;
         for (int dashes = 0; len < text.len; len++)
             if (!ascii_is_digit(text.ptr[len]) && (text.ptr[len] != '-' || ++dashes > 2))
@@ -148,7 +142,7 @@ bool serde_coerce(const serde_options *serde, column *c, size_t slot, json_value
         return true;
     case TYPE_STRUCT:
     case TYPE_MAP:
-        return is_openx && !after_spaces(value.text).len;
+        return is_openx && !trim_json_space(value.text).len;
     default:
         return false;
     }
