@@ -111,10 +111,15 @@ static bool fail_as_function(function_call *call, error *err) {
     return false;
 }
 
-/* A web server may take less than Lambda does. */
-static void note_too_large(function_call *call, const http_response *response) {
+/* Frees the response. `ok` says that the call got through. */
+static bool end_http_call(function_call *call, bool ok, http_response *response, error *err) {
+    if (ok && http_response_header(response, "X-Amz-Function-Error"))
+        ok = fail_as_function(call, err);
+    /* A web server may take less than Lambda does. */
     if (response->status == HTTP_CONTENT_TOO_LARGE)
         call->failure = FAILURE_SIZE;
+    http_response_free(response);
+    return ok;
 }
 
 static bool call_lambda(function_call *call, error *err) {
@@ -122,13 +127,9 @@ static bool call_lambda(function_call *call, error *err) {
     region_name region;
     http_call request = request_for(call);
     http_response response = {0};
-    bool ok =
-        lambda_arn_read(arn, &region, err) &&
-        aws_lambda_invoke(arn, region.text, &request, &response, err) &&
-        (!http_response_header(&response, "X-Amz-Function-Error") || fail_as_function(call, err));
-    note_too_large(call, &response);
-    http_response_free(&response);
-    return ok;
+    bool ok = lambda_arn_read(arn, &region, err) &&
+              aws_lambda_invoke(arn, region.text, &request, &response, err);
+    return end_http_call(call, ok, &response, err);
 }
 
 /* Even the host's name may be all that keeps others out. */
@@ -159,14 +160,10 @@ static bool call_url(function_call *call, error *err) {
     request.url = call->function->url;
     request.headers = (const char *const[]){"Content-Type: application/json", NULL};
     http_response response = {0};
-    bool ok =
-        (http_fetch(&request, &response, err) || hide_host(err)) &&
-        (response.status / 100 == 2 ||
-         fail(err, ERR_IO, "its URL answered with HTTP status %u", response.status)) &&
-        (!http_response_header(&response, "X-Amz-Function-Error") || fail_as_function(call, err));
-    note_too_large(call, &response);
-    http_response_free(&response);
-    return ok;
+    bool ok = (http_fetch(&request, &response, err) || hide_host(err)) &&
+              (response.status / 100 == 2 ||
+               fail(err, ERR_IO, "its URL answered with HTTP status %u", response.status));
+    return end_http_call(call, ok, &response, err);
 }
 
 bool function_invoke(function_call *call, error *err) {
