@@ -1,5 +1,5 @@
 /* httpd_api.h: libmicrohttpd, loaded only by a process that serves HTTP. With its TLS it is ten
- * libraries, which would double the time that every other command takes to start. */
+ * libraries, which would add over a millisecond to the start of every other command. */
 #pragma once
 
 #include <microhttpd.h>
